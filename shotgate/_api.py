@@ -1,0 +1,93 @@
+"""Checks in Python, and deciding them on outcomes from anywhere."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from shotgate._checks.base import DEFAULT_ALPHA, DEFAULT_MAX_SHOTS, Check, OutcomeCheck, Terms
+from shotgate._checks.catalog import parse_check
+from shotgate._checks.distributions import Differential
+from shotgate._checks.judging import Trial, judge_samples
+from shotgate._checks.outcomes import shot_from_key
+from shotgate._checks.reading import expects_numbers, require_untagged
+from shotgate._checks.sources import Tape
+from shotgate._checks.validation import validated
+from shotgate._checks.values import normal_key
+from shotgate._errors import ShotgateError
+from shotgate._stats.sequential import Verdict
+from shotgate._suite.settings import Settings
+
+
+def matches(expected: Mapping[str, float], **fields: Any) -> Check:
+    """The outcomes follow `expected`, in total variation. `fields` are those of `distribution_tvd`.
+
+    >>> decide(matches({"0": 1.0}, allow=0.02, detect=0.08), ["1"] * 100).shots
+    16
+    """
+    return parse_check({**fields, "type": "distribution_tvd", "expected": dict(expected)})
+
+
+def probability(state: str, equals: float | None = None, **fields: Any) -> Check:
+    """`state` has this probability, or one from `min` to `max`. `fields` are those of `state_probability`."""
+    return parse_check({**fields, "type": "state_probability", "state": state, "equals": equals})
+
+
+def forbids(*states: str | Iterable[str], only: Iterable[str] | None = None, **fields: Any) -> Check:
+    """None of `states` occurs, or nothing occurs but `only`. `fields` are those of `allowed_states`."""
+    if bool(states) == (only is not None):
+        raise ShotgateError(
+            "forbids takes either states or `only`.", help='Write forbids("01") or forbids(only=["00"]).'
+        )
+    groups = states if only is None else [only]
+    listed = [state for group in groups for state in ([group] if isinstance(group, str) else group)]
+    return parse_check(
+        {**fields, "type": "allowed_states" if only is not None else "forbidden_states", "states": listed}
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    verdict: Verdict
+    shots: int
+    distance: float | None
+    interval: tuple[float, float] | None
+    # For an inconclusive decision, roughly how many shots in all would settle it.
+    shots_needed: int | None
+
+
+def decide(
+    check: Check | Mapping[str, Any],
+    outcomes: Iterable[str],
+    *,
+    alpha: float = DEFAULT_ALPHA,
+    max_shots: int = DEFAULT_MAX_SHOTS,
+) -> Decision:
+    """Read independent outcomes, in the order drawn, until the check is decided.
+
+    >>> print(decide(forbids(only=["00", "11"]), ["00", "11"] * 500).verdict)
+    pass
+    """
+    settings = validated(Settings, {"alpha": alpha, "max_shots": max_shots})
+    check = parse_check(check)
+    if not isinstance(check, OutcomeCheck) or isinstance(check, Differential):
+        raise ShotgateError(f"{check.type} needs a program.", help="Use a suite.")
+    if isinstance(outcomes, Mapping | str):
+        raise ShotgateError(
+            f"outcomes is a {type(outcomes).__name__}, not one string for each shot.",
+            help="Expand counts and shuffle them, or use `shotgate judge`.",
+        )
+    require_untagged(check)
+    numeric = expects_numbers(check)
+    read = functools.cache(lambda outcome: shot_from_key(normal_key(outcome), numeric=numeric))
+    terms = Terms(settings.alpha, settings.max_shots, explain=True, strict=False)
+    [finding] = judge_samples([Trial(check, terms, [Tape(map(read, outcomes))])])
+    if isinstance(finding, ShotgateError):
+        raise finding
+    return Decision(
+        verdict=finding.verdict,
+        shots=finding.shots,
+        distance=finding.distance,
+        interval=finding.interval,
+        shots_needed=finding.shots_needed,
+    )

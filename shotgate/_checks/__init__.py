@@ -1,0 +1,1 @@
+"""Outcomes, and one small class for each assertion type."""

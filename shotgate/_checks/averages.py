@@ -1,0 +1,270 @@
+"""Guaranteed assertions on the average of one score: a probability, a parity or a number."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import ClassVar, Literal
+
+from shotgate._checks.base import Finding, GuaranteedCheck, cannot_fail
+from shotgate._checks.outcomes import BIT, NUMBER
+from shotgate._checks.values import Count, Key, Keys, NonNegative, Probability, Real
+from shotgate._errors import ShotgateError
+from shotgate._stats.bounds import DEFAULT_GAP, outward
+from shotgate._stats.window import Side, Window
+
+
+class _Leakage(GuaranteedCheck):
+    whole_outcomes = True
+    keys_field = "states"
+    allow_synonym = "max_leakage"
+
+    states: Keys
+    max_leakage: Probability | None = None
+
+    @cached_property
+    def _listed(self) -> frozenset[str]:
+        return frozenset(self.states)
+
+    @abstractmethod
+    def _leaks(self, outcome: str) -> bool: ...
+
+    def _rule(self, alpha: float, allow: float | None, detect: float | None) -> Window:
+        if allow is not None and allow >= 1:
+            raise cannot_fail("any leakage is allowed", key="max_leakage")
+        if detect is None:
+            detect = 0.02 if allow is None else outward(allow)
+        self._require_gap(allow or 0.0, detect)
+        return Window(self._leaks, [Side(0.0, detect, upper=True)], allow=allow or 0.0, alpha=alpha)
+
+
+class AllowedStates(_Leakage):
+    """Only `states` occur."""
+
+    type: Literal["allowed_states"] = "allowed_states"
+
+    def _leaks(self, outcome: str) -> bool:
+        return outcome not in self._listed
+
+    def require_falsifiable(self, bits: int, finding: Finding) -> None:
+        strings = {state.replace(" ", "") for state in self.states}
+        if sum(len(string) == bits and not string.strip("01") for string in strings) >= 2**bits:
+            raise cannot_fail(f"`states` lists every outcome of {bits} bits", key="states")
+
+    def describe(self) -> str:
+        return f"only {_some(self.states)}"
+
+
+class ForbiddenStates(_Leakage):
+    """None of `states` occurs."""
+
+    # A program that stopped reporting would otherwise satisfy it.
+    whole_outcomes = False
+
+    type: Literal["forbidden_states"] = "forbidden_states"
+
+    def _leaks(self, outcome: str) -> bool:
+        return outcome in self._listed
+
+    def describe(self) -> str:
+        return f"none of {_some(self.states)}"
+
+
+def _some(states: tuple[str, ...]) -> str:
+    return ", ".join(states[:8]) + (f" and {len(states) - 8} more" if len(states) > 8 else "")
+
+
+class _Bounded(GuaranteedCheck):
+    allow_synonym = "tolerance"
+    # Whether each shot scores one end of the range or the other.
+    binary: ClassVar[bool] = True
+
+    min: Real | None = None
+    max: Real | None = None
+    equals: Real | None = None
+    tolerance: NonNegative | None = None
+    """How far from `equals` is allowed."""
+
+    @abstractmethod
+    def _span(self) -> tuple[float, float]: ...
+
+    @abstractmethod
+    def _value(self, outcome: str) -> float: ...
+
+    @abstractmethod
+    def _quantity(self) -> str: ...
+
+    def average(self, weights: Mapping[str, float]) -> float:
+        return sum(self._value(outcome) * weight for outcome, weight in weights.items()) / sum(
+            weights.values()
+        )
+
+    def _validate_fields(self) -> None:
+        low, high = self._span()
+        bounds = {
+            key: getattr(self, key) for key in ("min", "equals", "max") if getattr(self, key) is not None
+        }
+        if not bounds:
+            raise ShotgateError("This check has no bounds.", help="Give `equals`, `min` or `max`.")
+        for key, bound in bounds.items():
+            if not low <= bound <= high:
+                raise ShotgateError(
+                    f"`{key}` is {bound:g}, which {self._quantity()} can never be.",
+                    help=f"Use a value from {low:g} to {high:g}.",
+                    field=(key,),
+                )
+        if list(bounds.values()) != sorted(bounds.values()):
+            raise ShotgateError(
+                "These bounds contradict each other.", help="Keep min <= equals <= max.", field=(*bounds,)[:1]
+            )
+        if self.tolerance is not None and self.equals is None:
+            raise ShotgateError(
+                "`tolerance` is a distance from `equals`, which is missing.",
+                help="Add `equals`, or move `min` and `max` instead.",
+                field=("tolerance",),
+            )
+
+    def _edge(self, limit: float | None, *, upper: bool) -> float | None:
+        """Where distance starts on one side, on the scale from 0 to 1."""
+        low, high = self._span()
+        if self.equals is None:
+            edge = limit
+        elif limit is None:
+            edge = self.equals
+        else:
+            # A limit inside the tolerance must still hold, so it is where the tolerance runs out.
+            slack = self._default_allow() if (written := self._written_allow()) is None else written
+            edge = min(self.equals, limit - slack) if upper else max(self.equals, limit + slack)
+        return None if edge is None else (edge - low) / (high - low)
+
+    def _default_allow(self) -> float:
+        low, high = self._span()
+        return 0.0 if self.equals is None else 0.02 * (high - low)
+
+    def _rule(self, alpha: float, allow: float | None, detect: float | None) -> Window:
+        low, high = self._span()
+        scale = high - low
+        if allow is None and detect is None and self.equals is not None:
+            detect = 0.08 * scale
+        allow = self._default_allow() if allow is None else allow
+        if detect is not None:
+            self._require_gap(allow, detect)
+        sides = []
+        for limit, upper in ((self.max, True), (self.min, False)):
+            if (edge := self._edge(limit, upper=upper)) is None:
+                continue
+            tolerated = (edge if upper else 1 - edge) + allow / scale
+            if tolerated < 1 - 1e-12:
+                gap = outward(tolerated) - tolerated if self.binary else DEFAULT_GAP
+                sides.append(Side(edge, detect or allow + gap * scale, upper))
+        if not sides:
+            raise cannot_fail(f"its bounds allow every value from {low:g} to {high:g}")
+
+        def score(outcome: str) -> float:
+            return (self._value(outcome) - low) / scale
+
+        return Window(score, sides, allow=allow, alpha=alpha, scale=scale, binary=self.binary)
+
+    def describe(self) -> str:
+        limits = (("=", self.equals), (">=", self.min), ("<=", self.max))
+        return f"{self._quantity()} " + " and ".join(f"{sign} {v:g}" for sign, v in limits if v is not None)
+
+
+class StateProbability(_Bounded):
+    """The probability of `state` is within bounds."""
+
+    keys_field = "state"
+
+    type: Literal["state_probability"] = "state_probability"
+    state: Key
+
+    def _span(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def _value(self, outcome: str) -> float:
+        return float(outcome == self.state)
+
+    def _quantity(self) -> str:
+        return f"P({self.state})"
+
+    def expected_shares(self) -> Mapping[str, float]:
+        return {} if self.equals is None else {self.state: self.equals}
+
+
+class ExpectationValue(_Bounded):
+    """The mean parity of some bits, from -1 (odd) to 1 (even), is within bounds."""
+
+    type: Literal["expectation_value"] = "expectation_value"
+    bits: tuple[Count, ...] | None = None
+    """Positions in the outcome, from 0 on the left. All of them by default."""
+
+    def _validate_fields(self) -> None:
+        if self.bits is not None and (not self.bits or len(set(self.bits)) < len(self.bits)):
+            raise ShotgateError(
+                "`bits` is empty or repeats a bit.", help="List each bit once.", field=("bits",)
+            )
+        super()._validate_fields()
+
+    def accept(self, kinds: str, outcome: str) -> None:
+        if set(kinds) != {BIT}:
+            raise ShotgateError(
+                f"A parity needs bits, and the program reported `{outcome}`.",
+                help="Name only bool tags in `outputs`, or use `mean` for a number.",
+            )
+        if self.bits and max(self.bits) >= len(kinds):
+            raise ShotgateError(
+                f"There is no bit {max(self.bits)} in the outcome `{outcome}`.",
+                help=f"Bits are numbered from 0 to {len(kinds) - 1}.",
+                field=("bits",),
+            )
+
+    def _span(self) -> tuple[float, float]:
+        return -1.0, 1.0
+
+    def _value(self, outcome: str) -> float:
+        chosen = outcome if self.bits is None else "".join(outcome[bit] for bit in self.bits)
+        return -1.0 if chosen.count("1") % 2 else 1.0
+
+    def _quantity(self) -> str:
+        return "the mean parity" + (f" of bits {list(self.bits)}" if self.bits else "")
+
+
+class Mean(_Bounded):
+    """The mean of one numeric output is within bounds."""
+
+    binary = False
+
+    type: Literal["mean"] = "mean"
+    range: tuple[Real, Real]
+    """The least and greatest value that the output can take."""
+
+    def _validate_fields(self) -> None:
+        if self.range[0] >= self.range[1]:
+            raise ShotgateError("`range` is empty.", help="Write it as [least, greatest].", field=("range",))
+        super()._validate_fields()
+
+    def accept(self, kinds: str, outcome: str) -> None:
+        if kinds not in (NUMBER, BIT):
+            raise ShotgateError(
+                f"A mean needs one number from each shot, and the program reported `{outcome}`.",
+                help="Name one numeric tag in `outputs`.",
+            )
+        # Outcomes are rounded to 9 decimals.
+        if not self.range[0] - 1e-9 <= float(outcome) <= self.range[1] + 1e-9:
+            raise ShotgateError(
+                f"The program reported {outcome}, outside `range`.",
+                help="Widen `range` to hold every possible value: the guarantee rests on it.",
+                field=("range",),
+            )
+
+    def _span(self) -> tuple[float, float]:
+        return self.range
+
+    def _value(self, outcome: str) -> float:
+        return min(max(float(outcome), self.range[0]), self.range[1])
+
+    def _quantity(self) -> str:
+        return "the mean"
+
+
+def observed_average(check: object, weights: Mapping[str, float]) -> float | None:
+    return check.average(weights) if isinstance(check, _Bounded) and weights else None

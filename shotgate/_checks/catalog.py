@@ -1,0 +1,38 @@
+"""The assertion types by name."""
+
+from collections.abc import Mapping
+
+from shotgate._checks import averages, distributions, estimates, resources
+from shotgate._checks.base import Check
+from shotgate._checks.validation import validated
+from shotgate._checks.values import suggestion
+from shotgate._errors import ShotgateError
+
+_CLASSES: tuple[type[Check], ...] = (
+    distributions.DistributionTvd,
+    distributions.HellingerFidelity,
+    distributions.Differential,
+    distributions.MostFrequentOutcome,
+    averages.AllowedStates,
+    averages.ForbiddenStates,
+    averages.StateProbability,
+    averages.ExpectationValue,
+    averages.Mean,
+    estimates.ChiSquare,
+    estimates.KlDivergence,
+    estimates.ShannonEntropy,
+    resources.Resources,
+)
+CHECK_TYPES: dict[str, type[Check]] = {cls.model_fields["type"].default: cls for cls in _CLASSES}
+
+
+def parse_check(fields: object) -> Check:
+    if isinstance(fields, Check):
+        return fields
+    if not isinstance(fields, Mapping) or not isinstance(kind := fields.get("type"), str):
+        raise ShotgateError("An assertion needs a `type`.", help=suggestion("", CHECK_TYPES, "types"))
+    if kind not in CHECK_TYPES:
+        raise ShotgateError(
+            f"Unknown assertion type `{kind}`.", help=suggestion(kind, CHECK_TYPES, "types"), field=("type",)
+        )
+    return validated(CHECK_TYPES[kind], fields)

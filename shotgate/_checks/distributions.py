@@ -1,0 +1,117 @@
+"""Guaranteed assertions on a whole distribution."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Literal
+
+from shotgate._checks.base import Finding, GuaranteedCheck, cannot_fail
+from shotgate._checks.values import Key, Name, Probability, Table
+from shotgate._stats.bounds import DEFAULT_GAP, outward
+from shotgate._stats.leader import Leader
+from shotgate._stats.two_sample import TwoSample
+from shotgate._stats.variation import Infidelity, TotalVariation
+
+
+class _FixedGap(GuaranteedCheck):
+    default_allow: ClassVar[float] = 0.02
+
+    def _thresholds(self, allow: float | None, detect: float | None) -> tuple[float, float]:
+        allow = self.default_allow if allow is None else allow
+        detect = round(allow + DEFAULT_GAP, 12) if detect is None else detect
+        self._require_gap(allow, detect)
+        if detect > 1:
+            raise cannot_fail(f"detect is {detect:g}, and no distance is above 1", key="detect")
+        return allow, detect
+
+
+class _Expecting(GuaranteedCheck):
+    whole_outcomes = True
+    keys_field = "expected"
+
+    expected: Table
+    """The probability of each outcome."""
+
+    def expected_shares(self) -> Mapping[str, float]:
+        return self.expected
+
+    def require_falsifiable(self, bits: int, finding: Finding) -> None:
+        furthest = 1 - min(self.expected.values())
+        if len(self.expected) >= 2**bits and (finding.detect or 0) > furthest + 1e-9:
+            raise cannot_fail(
+                f"no distribution over {bits} bits is further than {furthest:g} from `expected`"
+            )
+
+
+class DistributionTvd(_Expecting, _FixedGap):
+    """The total variation distance from `expected` is small."""
+
+    allow_synonym = "max_distance"
+
+    type: Literal["distribution_tvd"] = "distribution_tvd"
+    max_distance: Probability | None = None
+
+    def _rule(self, alpha: float, allow: float | None, detect: float | None) -> TotalVariation:
+        allow, detect = self._thresholds(allow, detect)
+        return TotalVariation(self.expected, allow=allow, detect=detect, alpha=alpha)
+
+    def describe(self) -> str:
+        return "the expected distribution, in total variation"
+
+
+class HellingerFidelity(_Expecting):
+    """The Hellinger fidelity with `expected` is high."""
+
+    allow_synonym = "min_fidelity"
+
+    type: Literal["hellinger_fidelity"] = "hellinger_fidelity"
+    min_fidelity: Probability | None = None
+
+    def _written_allow(self) -> float | None:
+        return self.allow if self.min_fidelity is None else round(1 - self.min_fidelity, 12)
+
+    def _rule(self, alpha: float, allow: float | None, detect: float | None) -> Infidelity:
+        allow = 0.01 if allow is None else allow
+        if allow >= 1:
+            raise cannot_fail("every fidelity is allowed", key="min_fidelity")
+        detect = outward(allow) if detect is None else detect
+        self._require_gap(allow, detect)
+        return Infidelity(self.expected, allow=allow, detect=detect, alpha=alpha)
+
+    def describe(self) -> str:
+        return "the expected distribution, in 1 - fidelity"
+
+
+class Differential(_FixedGap):
+    """The total variation distance from another test's program is small."""
+
+    allow_synonym = "max_distance"
+
+    type: Literal["differential"] = "differential"
+    against: Name
+    """The name of the test whose program is the reference."""
+    max_distance: Probability | None = None
+
+    def _rule(self, alpha: float, allow: float | None, detect: float | None) -> TwoSample:
+        allow, detect = self._thresholds(allow, detect)
+        return TwoSample(allow=allow, detect=detect, alpha=alpha)
+
+    def describe(self) -> str:
+        return f"the same distribution as {self.against}"
+
+
+class MostFrequentOutcome(_FixedGap):
+    """No outcome is more likely than `state`."""
+
+    keys_field = "state"
+    default_allow = 0.0
+
+    type: Literal["most_frequent_outcome"] = "most_frequent_outcome"
+    state: Key
+    min_probability: Probability = 0.0
+
+    def _rule(self, alpha: float, allow: float | None, detect: float | None) -> Leader:
+        allow, detect = self._thresholds(allow, detect)
+        return Leader(self.state, self.min_probability, allow=allow, detect=detect, alpha=alpha)
+
+    def describe(self) -> str:
+        floor = f", with probability at least {self.min_probability:g}" if self.min_probability else ""
+        return f"{self.state} to be the most frequent outcome{floor}"

@@ -1,0 +1,131 @@
+"""Shots, and the keys that name their outcomes."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+EXIT, PANIC, MISSING = "exit", "panic", "-"
+BIT, NUMBER, WORD = "b", "n", "w"
+
+type Value = bool | int | float
+
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|inf|nan)(?= |$)", re.ASCII)
+_WORD = re.compile(r"[^ ]+")
+_BIT_STRING = re.compile(r"[01\- ]+")
+
+
+class Field(NamedTuple):
+    """Everything that one tag reported in one shot: a kind and a canonical text for each value."""
+
+    kinds: str
+    atoms: tuple[str, ...]
+    # As it is written among numbers: one group for each bool array.
+    text: str
+
+
+UNREPORTED = Field(MISSING, (MISSING,), MISSING)
+
+
+class Shot(NamedTuple):
+    """`fields` are in the order of first report. `ending` is `exit`, `panic` or None."""
+
+    fields: tuple[tuple[str, Field], ...]
+    ending: str | None = None
+
+
+def number_text(number: int | float) -> str:
+    if isinstance(number, int) or not math.isfinite(number):
+        return str(number)
+    text = f"{number:.9f}".rstrip("0").rstrip(".")
+    return "0" if text == "-0" else text
+
+
+def _parse_number(text: str) -> str:
+    whole = text.lstrip("+-").isdigit() and len(text) < 100
+    return number_text(int(text) if whole else float(text))
+
+
+def _field(values: Sequence[Value]) -> Field:
+    if all(isinstance(value, bool) for value in values):
+        atoms = tuple("1" if value else "0" for value in values)
+        return Field(BIT * len(atoms), atoms, "".join(atoms))
+    atoms = tuple(map(number_text, values))
+    return Field(NUMBER * len(atoms), atoms, " ".join(atoms))
+
+
+def _joined(fields: Sequence[Field]) -> Field:
+    return Field(
+        "".join(field.kinds for field in fields),
+        tuple(atom for field in fields for atom in field.atoms),
+        " ".join(field.text for field in fields),
+    )
+
+
+def make_shot(entries: Iterable[tuple[str, Value | Sequence[Value]]], ending: str | None = None) -> Shot:
+    reports: dict[str, list[Field]] = {}
+    for tag, value in entries:
+        reports.setdefault(tag, []).append(_field(value if isinstance(value, Sequence) else [value]))
+    return Shot(tuple((tag, _joined(fields)) for tag, fields in reports.items()), ending)
+
+
+def is_bit_string(key: str) -> bool:
+    return _BIT_STRING.fullmatch(key) is not None
+
+
+def shot_from_key(key: str, *, numeric: bool) -> Shot:
+    """A shot with one nameless tag, for outcomes that come as text. `numeric` reads `10` as ten."""
+    if key in (EXIT, PANIC):
+        return Shot((), key)
+
+    def bits(token: str) -> Field:
+        return Field("".join(MISSING if char == MISSING else BIT for char in token), tuple(token), token)
+
+    def typed(token: str) -> Field:
+        if token == MISSING or re.fullmatch("0[01]+", token):
+            return bits(token)
+        if _NUMBER.fullmatch(token):
+            return Field(NUMBER, (_parse_number(token),), _parse_number(token))
+        return Field(WORD, (token,), token)
+
+    read = bits if is_bit_string(key) and not numeric else typed
+    return Shot((("", _joined([read(token) for token in key.split()])),))
+
+
+def natural_order(tag: str) -> tuple[list[tuple[str, int]], str]:
+    parts = re.findall(r"(\D*)(\d*)", tag)
+    return [(text, int(digits) if digits else -1) for text, digits in parts], tag
+
+
+def spell(fields: Sequence[Field]) -> str:
+    """The key of an outcome made of these fields."""
+    whole = _joined(fields or [UNREPORTED])
+    return whole.text if NUMBER in whole.kinds or WORD in whole.kinds else "".join(whole.atoms)
+
+
+def parse_key(key: str, kinds: Sequence[str], *, gaps: bool = False) -> tuple[str, ...] | None:
+    """The values that `key` names, if it fits fields of these kinds. With `gaps`, any field may be `-`.
+
+    The program's types settle what the text alone can't: whether `10` is two bits or ten.
+    """
+    atoms: list[str] = []
+    rest, spaced = key, True
+    for field_kinds in kinds:
+        stripped = rest.lstrip(" ")
+        negative = field_kinds.startswith(NUMBER) and _NUMBER.match(stripped)
+        skipped = gaps and stripped.startswith(MISSING) and not negative
+        for kind in MISSING if skipped else field_kinds:
+            spaced, rest = spaced or rest.startswith(" "), rest.lstrip(" ")
+            if kind in (NUMBER, WORD):
+                match = (_NUMBER if kind == NUMBER else _WORD).match(rest)
+                if not (match and spaced):
+                    return None
+                token = match[0]
+                atoms.append(_parse_number(token) if kind == NUMBER else token)
+            else:
+                token = rest[:1]
+                if token not in (("0", "1") if kind == BIT else (MISSING,)):
+                    return None
+                atoms.append(token)
+            rest, spaced = rest[len(token) :], False
+    return None if rest.strip(" ") else tuple(atoms)

@@ -1,0 +1,32 @@
+from typing import Any
+
+import click
+
+from shotgate._cli import options
+
+
+@click.command("calibrate")
+@options.budgets
+@click.option(
+    "--shots", type=click.IntRange(min=1), help="Shots for each basis.  [default: 200,000, or what fits]"
+)
+@options.selection
+@options.reports
+def command(**given: Any) -> int:
+    """Measure how far noise moves each check, and write the budgets."""
+    from shotgate._cli.session import deliver, plan_from
+    from shotgate._report.model import Report
+    from shotgate._runner.calibrating import calibrate
+    from shotgate._suite.budgets import DEFAULT_BUDGETS, existing_budgets, update_budgets
+    from shotgate._workers import Workers
+
+    file = given["budgets"] or DEFAULT_BUDGETS
+
+    def work(workers: Workers) -> Report:
+        # A damaged file is refused before the shots are spent.
+        existing_budgets(file)
+        report = calibrate(plan_from(given, workers), given["shots"], workers)
+        update_budgets(file, report.budgets)
+        return report
+
+    return deliver(given, Report(command="calibrate"), work)

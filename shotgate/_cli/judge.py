@@ -1,0 +1,28 @@
+from typing import Any
+
+import click
+
+from shotgate._cli import options
+
+
+@click.command("judge")
+@options.paths
+@click.option("--test", required=True, metavar="NAME", help="The test whose checks apply.")
+@click.option("--results", required=True, type=options.FILE, help="Shots as JSON, or counts as JSON or CSV.")
+@click.option("--basis", default="Z", show_default=True, help="The basis that the shots were measured in.")
+@click.option("--noise", is_flag=True, help="Judge against the noisy budgets.")
+@options.budgets
+@options.seed
+@options.reports
+def command(**given: Any) -> int:
+    """Gate shots that were recorded elsewhere, such as on hardware."""
+    from shotgate._cli.session import deliver, plan_from
+    from shotgate._report.model import Report
+    from shotgate._runner.recorded import Judging, judge_recording
+    from shotgate._suite.budgets import DEFAULT_BUDGETS
+
+    budgets = given["budgets"] or (DEFAULT_BUDGETS if given["noise"] else None)
+    judging = Judging(given["test"], given["results"], given["basis"].upper(), budgets)
+    return deliver(
+        given, Report(command="judge"), lambda workers: judge_recording(plan_from(given, workers), judging)
+    )

@@ -1,0 +1,50 @@
+"""The `shotgate` command."""
+
+import gc
+import io
+import signal
+import sys
+
+import click
+
+from shotgate._cli import calibrate, completion, init, judge, merge, mutate, run, validate
+
+INTERRUPTED = 130
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="shotgate-guppy", prog_name="shotgate")
+def shotgate() -> None:
+    """Gate quantum programs written in Guppy, with guaranteed error rates.
+
+    Exits with 0 if everything passed, 1 if the gate failed, 2 if something couldn't be judged and
+    130 if interrupted.
+    """
+
+
+for _module in (run, calibrate, mutate, init, judge, merge, validate, completion):
+    shotgate.add_command(_module.command)
+
+
+def main() -> None:
+    # Importing Guppy makes millions of long-lived objects, and scanning them takes a third of its time.
+    gc.set_threshold(200_000)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        code = shotgate.main(prog_name="shotgate", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        code = 2
+    except click.Abort:
+        click.echo("Interrupted.", err=True)
+        code = INTERRUPTED
+    except Exception:
+        # Python's own exit code of 1 would read as a verdict.
+        sys.excepthook(*sys.exc_info())
+        code = 2
+    # Spares the interpreter a last scan of everything that Guppy made.
+    gc.freeze()
+    sys.exit(code)

@@ -1,0 +1,72 @@
+from typing import Any
+
+import click
+
+from shotgate._cli import options
+
+
+def _score(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        score = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        score = -1
+    if not 0 <= score <= 1:
+        raise click.BadParameter("give a share from 0 to 1, such as 0.8, or a percentage such as 80%")
+    return score
+
+
+@click.command("mutate")
+@click.option("--list", "list_only", is_flag=True, help="Show the mutants without running them.")
+@click.option("--diff", metavar="BASE", help="Mutate only lines changed since this git revision.")
+@click.option(
+    "--min-score", metavar="X", callback=_score, help="Fail below this score, not on any missed mutant."
+)
+@click.option(
+    "--max-mutants",
+    type=click.IntRange(min=1),
+    default=500,
+    show_default=True,
+    help="Sample beyond this many.",
+)
+@options.z_only
+@options.selection
+@options.reports
+def command(**given: Any) -> int:
+    """Generate mutants, and report those that the suites miss."""
+    if given["list_only"] and any(value for name, value in given.items() if name.endswith("_file")):
+        raise click.UsageError("--list judges nothing, so it writes no report.")
+
+    from shotgate._cli.session import deliver, plan_from
+    from shotgate._report.model import Report
+    from shotgate._runner.mutating import Mutating, mutate
+
+    mutating = Mutating(given["max_mutants"], given["diff"], given["min_score"])
+    if given["list_only"]:
+        return _list(given, mutating)
+    return deliver(
+        given, Report(command="mutate"), lambda workers: mutate(plan_from(given, workers), mutating, workers)
+    )
+
+
+def _list(given: dict[str, Any], mutating: Any) -> int:
+    from shotgate._cli.session import plan_from, show_error, working
+    from shotgate._errors import ShotgateError
+    from shotgate._files import shown
+    from shotgate._report.model import Report
+    from shotgate._report.terminal import make_console, print_problems
+    from shotgate._report.wording import printable
+    from shotgate._runner.mutating import choose_mutations
+
+    try:
+        with working(given) as workers:
+            plan = plan_from(given, workers)
+            report = plan.new_report(Report(command="mutate"))
+            mutations = choose_mutations(plan, mutating, report, workers)
+    except ShotgateError as error:
+        return show_error(error)
+    for mutation in mutations:
+        click.echo(printable(f"{shown(mutation.file)}:{mutation.line}: {mutation.name}"))
+    print_problems(make_console(stderr=True), report.errors, report.warnings)
+    return 2 if report.errors else 0

@@ -1,0 +1,30 @@
+from typing import Any
+
+import click
+
+from shotgate._cli import options
+
+
+@click.command("run")
+@click.option("--noise", is_flag=True, help="Also run the noisy pass, against the budgets.")
+@click.option("--verify-mutants", is_flag=True, help="Also require every planted mutant to be caught.")
+@click.option("--all", "everything", is_flag=True, help="--noise --verify-mutants, as the action runs.")
+@click.option("--mutant", metavar="TEST:NAME", help="Run that test with the mutant in place of its program.")
+@options.budgets
+@options.z_only
+@options.selection
+@options.reports
+def command(**given: Any) -> int:
+    """Gate the suites at PATH (default: suites)."""
+    verify_mutants = given["verify_mutants"] or given["everything"]
+    if given["mutant"] and verify_mutants:
+        raise click.UsageError("--mutant can't be combined with --verify-mutants or --all.")
+
+    from shotgate._cli.session import deliver, plan_from
+    from shotgate._report.model import Report
+    from shotgate._runner.gating import Gate, run_tests
+    from shotgate._suite.budgets import DEFAULT_BUDGETS
+
+    budgets = given["budgets"] or (DEFAULT_BUDGETS if given["noise"] or given["everything"] else None)
+    gate = Gate(budgets, verify_mutants, given["mutant"])
+    return deliver(given, Report(), lambda workers: run_tests(plan_from(given, workers), gate, workers))

@@ -1,0 +1,88 @@
+"""What every command does around its own work: workers, progress, and delivering the report."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+from shotgate._errors import ShotgateError
+from shotgate._files import shown
+from shotgate._report.model import Problem, Report
+from shotgate._report.renderings import RENDERINGS
+from shotgate._report.terminal import make_console, print_report, problem_block
+from shotgate._runner.planning import DEFAULT_PATHS, Plan, Selection, make_plan
+from shotgate._workers import Workers
+
+
+class _ProgressBar:
+    def __init__(self) -> None:
+        self._console = make_console(stderr=True)
+        columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn()
+        # No refresh thread and no redirection, because this process forks.
+        self.bar = Progress(
+            *columns,
+            console=self._console,
+            transient=True,
+            auto_refresh=False,
+            redirect_stdout=False,
+            redirect_stderr=False,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self.bar.add_task("Starting", total=None)
+
+    def advance(self, phase: str, done: int, total: int) -> None:
+        self.bar.update(self._task, description=phase, completed=done, total=total, refresh=True)
+
+    def say(self, message: str) -> None:
+        self._console.print(message)
+
+
+@contextlib.contextmanager
+def working(options: Mapping[str, Any]) -> Iterator[Workers]:
+    progress = _ProgressBar()
+    with contextlib.nullcontext() if progress.bar.disable else progress.bar:
+        with Workers(options.get("jobs"), progress) as workers:
+            yield workers
+
+
+def plan_from(options: Mapping[str, Any], workers: Workers) -> Plan:
+    chosen = {field.name: options[field.name] for field in fields(Selection) if field.name in options}
+    return make_plan(Selection(**chosen | {"paths": options["paths"] or DEFAULT_PATHS}), workers)
+
+
+def show_error(error: ShotgateError) -> int:
+    make_console().print(problem_block("ERROR", Problem.of(error)), soft_wrap=True)
+    return 2
+
+
+def deliver(options: Mapping[str, Any], empty: Report, work: Callable[[Workers], Report]) -> int:
+    """Do the work, write and print its report, and return the exit code. `empty` stands in if it raises."""
+    files: dict[str, Path] = {kind: file for kind in RENDERINGS if (file := options[f"{kind}_file"])}
+    inputs = {Path(each).resolve() for key in ("budgets", "results") if (each := options.get(key))}
+    inputs |= {each.resolve() for key in ("paths", "reports") for each in options.get(key, ())}
+    for file in files.values():
+        if file.resolve() in inputs:
+            return show_error(
+                ShotgateError(f"{shown(file)} is an input.", help="Write the report elsewhere.")
+            )
+        # If this run is cut short, an earlier run's green report must not be taken for its own.
+        with contextlib.suppress(OSError):
+            if file.is_file():
+                file.write_bytes(b"")
+    try:
+        with working(options) as workers:
+            report = work(workers)
+    except ShotgateError as error:
+        report = empty
+        report.errors.append(Problem.of(error))
+    for kind, file in files.items():
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(RENDERINGS[kind](report))
+        except OSError as error:
+            report.errors.append(Problem(message=f"Can't write {shown(file)}: {error.strerror}."))
+    print_report(report, make_console())
+    return report.exit_code

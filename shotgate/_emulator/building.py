@@ -1,0 +1,106 @@
+"""From a compiled package to an emulator executable."""
+
+import dataclasses
+import functools
+import hashlib
+import importlib.metadata
+import json
+import os
+import platform
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import llvmlite.binding
+import selene_sim
+from guppylang.optimizer import OptimizationLevel
+from hugr.ops import Custom, ExtOp
+from hugr.package import Package
+from selene_argreader_plugin import ArgReaderPlugin
+
+from shotgate import _workers
+from shotgate._emulator import cache, upstream
+from shotgate._emulator.traits import Traits, read_traits
+from shotgate._errors import ShotgateError
+
+_TOOLS = (
+    *("shotgate-guppy", "guppylang", "guppylang-internals", "hugr", "tket", "tket-exts", "pytket"),
+    *("selene-sim", "selene-core", "selene-hugr-qis-compiler", "ziglang"),
+)
+
+
+@dataclass(frozen=True)
+class Binary:
+    """An executable in the run's shared folder."""
+
+    file: Path
+    library_folders: tuple[Path, ...]
+    traits: Traits
+
+
+@functools.cache
+def toolchain() -> str:
+    """Everything besides the program that shapes an executable. It is native code, linked by absolute path."""
+    return json.dumps(
+        [
+            [importlib.metadata.version(tool) for tool in _TOOLS],
+            hashlib.sha256(Path(__file__).with_name("traits.py").read_bytes()).hexdigest(),
+            [str(selene_sim.dist_dir), platform.system(), platform.libc_ver()],
+            [llvmlite.binding.get_host_cpu_name(), llvmlite.binding.get_host_cpu_features().flatten()],
+            os.environ.get(upstream.ZIG_TARGET_VARIABLE),
+        ]
+    )
+
+
+def operation_names(package: Package) -> set[str]:
+    operations = (data.op for module in package.modules for _, data in module.nodes())
+    return {
+        op.op_def().name if isinstance(op, ExtOp) else op.op_name
+        for op in operations
+        if isinstance(op, ExtOp | Custom)
+    }
+
+
+def build(package: Package, *, target: str, optimization: str, reads_arguments: bool) -> Binary:
+    # The key is taken before optimising, so that a hit skips that too.
+    settings = json.dumps([toolchain(), target, optimization, reads_arguments])
+    key = hashlib.sha256(settings.encode() + package.to_bytes()).hexdigest()
+    if (packed := cache.fetch(key)) is None:
+        with _workers.building(), tempfile.TemporaryDirectory() as folder:
+            try:
+                for module in package.modules:
+                    for step in OptimizationLevel(optimization).passes():
+                        step.run(module, inplace=True)
+                utilities = [ArgReaderPlugin()] if reads_arguments else []
+                packed = _pack(
+                    selene_sim.build(package, build_dir=Path(folder), platform=target, utilities=utilities)
+                )
+            except Exception as error:
+                raise ShotgateError(
+                    "Selene can't build this program.",
+                    help="Check that it has an entrypoint, and uses only operations that its `platform` has.",
+                    detail=str(error),
+                ) from None
+        cache.store(key, packed)
+    return _unpack(packed)
+
+
+def adopt(instance: selene_sim.SeleneInstance) -> Binary:
+    """Take over an executable that the user's own code built."""
+    return _unpack(_pack(instance))
+
+
+def _pack(instance: selene_sim.SeleneInstance) -> bytes:
+    traits = dataclasses.asdict(read_traits(upstream.bitcode(instance)))
+    header = json.dumps({"folders": list(map(str, instance.library_search_dirs)), "traits": traits})
+    return header.encode() + b"\n" + instance.executable.read_bytes()
+
+
+def _unpack(packed: bytes) -> Binary:
+    line, _, code = packed.partition(b"\n")
+    header = json.loads(line)
+    # A private copy, so that another run pruning the cache can't take it away.
+    with tempfile.NamedTemporaryFile(dir=_workers.shared_folder(), suffix=".x", delete=False) as file:
+        file.write(code)
+    Path(file.name).chmod(0o700)
+    return Binary(Path(file.name), tuple(map(Path, header["folders"])), Traits(**header["traits"]))

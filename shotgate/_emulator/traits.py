@@ -1,0 +1,67 @@
+"""What a compiled program could ever do, on any branch, read from its LLVM code."""
+
+import math
+import re
+import struct
+from dataclasses import dataclass
+
+import llvmlite.binding
+
+_GATE_CALL = re.compile(r"call void @___(?:rxy|rzz|rz|rp|rpp)\((.*)\)")
+_ANGLE = re.compile(r"double (?:\w+ )*?(%[^,]+|[^ ,]+)(?:,|$)")
+_TAG = re.compile(r'c"(?:\\[0-9A-F]{2}|\\\\|.)USER:(?!STATE)[A-Z]+:(.*)"')
+_ESCAPE = re.compile(rb"\\([0-9A-F]{2}|\\)")
+# Outside functions whose results depend on nothing but their arguments and the measurement record.
+_REPRODUCIBLE = re.compile(
+    r"___(qalloc|qfree|reset|rxy|rzz?|rpp?|barrier|(lazy_)?measure(_leaked)?|read_future_\w+|..._future_refcount)"
+    r"|print_(bool|int|uint|float)(_arr)?|panic|setup|teardown|heap_\w+|argreader_\w+|llvm\..+"
+    r"|malloc|free|mem(cpy|move|set)|a?(sin|cos|tan)h?|atan2|pow|fmod|sqrt|exp(2|m1)?|log(2|10|1p)?|ldexp"
+)
+
+
+@dataclass(frozen=True)
+class Traits:
+    # Every gate is a Clifford gate with constant angles.
+    clifford: bool = False
+    # Why the measurement record alone may not determine a shot. None if it does.
+    irreproducible: str | None = "its code isn't available"
+    reads_shot_number: bool = False
+    tags: tuple[str, ...] | None = None
+
+
+def _is_quarter_turn(text: str) -> bool:
+    try:
+        angle = struct.unpack(">d", int(text, 16).to_bytes(8))[0] if text.startswith("0x") else float(text)
+        return abs(math.remainder(angle, math.pi / 2)) < 1e-12
+    except ValueError:
+        return False
+
+
+def _unescape(text: str) -> str:
+    def byte(match: re.Match[bytes]) -> bytes:
+        return b"\\" if match[1] == b"\\" else bytes([int(match[1], 16)])
+
+    return _ESCAPE.sub(byte, text.encode()).decode()
+
+
+def _reason(function: str) -> str:
+    if function == "get_current_shot" or function.startswith("random_"):
+        return "it uses classical randomness or the shot number"
+    return "it outputs a state vector" if "state" in function else f"it calls the outside function {function}"
+
+
+def read_traits(bitcode: bytes | None) -> Traits:
+    try:
+        module = llvmlite.binding.parse_bitcode(bitcode or b"")
+    except RuntimeError:
+        return Traits()
+    code = str(module)
+    outside = sorted(function.name for function in module.functions if function.is_declaration)
+    unknown = [name for name in outside if not _REPRODUCIBLE.fullmatch(name)]
+    angles = {angle for call in _GATE_CALL.findall(code) for angle in _ANGLE.findall(call)}
+    return Traits(
+        clifford=all(map(_is_quarter_turn, angles)) and not any(name.startswith("___") for name in unknown),
+        irreproducible=_reason(unknown[0]) if unknown else None,
+        reads_shot_number="get_current_shot" in outside,
+        tags=tuple(sorted({_unescape(tag) for tag in _TAG.findall(code)})),
+    )

@@ -1,0 +1,57 @@
+"""The one exception for anything that can't be judged, and the place it points to."""
+
+import linecache
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Location:
+    file: Path
+    line: int = 1
+    column: int | None = None
+
+    def text(self) -> str:
+        linecache.checkcache(str(self.file))
+        return linecache.getline(str(self.file), self.line).rstrip()
+
+
+class ShotgateError(ValueError):
+    """Something couldn't be judged: a bad suite, argument, budget or program."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        help: str | None = None,
+        location: Location | None = None,
+        field: tuple[str | int, ...] = (),
+        detail: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.help = help
+        self.location = location
+        # The suite key at fault, from code that doesn't know which line it is on.
+        self.field = field
+        self.detail = detail
+
+    def at(self, location: Location) -> "ShotgateError":
+        """Supply the location, unless the error knows a better one."""
+        self.location = self.location or location
+        return self
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.help}" if self.help else self.message
+
+
+class ProgramPanicked(ShotgateError):
+    """The program called `panic`, or Guppy did on its behalf."""
+
+
+class TimedOut(ShotgateError):
+    """A worker ran past its time limit."""
+
+
+class NoBasis(ShotgateError):
+    """The program can't be read out in the basis asked for."""

@@ -1,0 +1,217 @@
+"""The bugs that can be generated in a function."""
+
+import ast
+import copy
+import linecache
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from shotgate._mutation.source import (
+    GATES,
+    HELPER,
+    Library,
+    Position,
+    Role,
+    UserFunction,
+    expression,
+    position,
+)
+
+_EXEMPTION = re.compile(r"#.*\bshotgate:\s*no-mutate\b")
+_RELATIVES = {
+    **{"s": "sdg", "sdg": "s", "t": "tdg", "tdg": "t", "v": "vdg", "vdg": "v"},
+    **{"x": "z", "z": "x", "y": "x", "h": "x", "rx": "ry", "ry": "rx", "rz": "rx"},
+    **{"cx": "cz", "cz": "cx", "cy": "cx", "ch": "cx"},
+}
+_DIRECTED = {"cx", "cy", "ch", "crz", "toffoli"}
+_ANGLE_CHANGES = {"negate": "-({})", "halve": "({}) / 2", "shift": f"({{}}) + {HELPER}angle(0.25)"}
+INSERTED = ("x", "z", "s")
+HELPER_GATES = sorted({*_RELATIVES.values(), *INSERTED})
+
+
+@dataclass(frozen=True)
+class Mutation:
+    """`name` holds no line number, so it survives edits elsewhere in the file."""
+
+    file: Path
+    name: str
+    line: int
+    last_line: int
+    description: str
+    # Whether one build can hold it and choose it at run time.
+    switchable: bool
+
+
+@dataclass(frozen=True)
+class ReplaceStatement:
+    text: str
+
+
+@dataclass(frozen=True)
+class ChangeTest:
+    invert: bool
+
+
+@dataclass(frozen=True)
+class ShiftBound:
+    start: bool
+    by: int
+
+
+type Change = ReplaceStatement | ChangeTest | ShiftBound
+
+
+@dataclass(frozen=True)
+class Edit:
+    mutation: Mutation
+    at: Position
+    change: Change
+
+
+@dataclass(frozen=True)
+class _Context:
+    scope: str
+    can_branch: bool
+    in_branch: bool = False
+
+
+def edits(function: UserFunction) -> list[Edit]:
+    found = []
+    repeats: Counter[str] = Counter()
+    top = _Context(function.tree.name, function.can_branch)
+    for node, context in _statements(function, function.tree, top):
+        header = node.test if isinstance(node, ast.If) else node.iter if isinstance(node, ast.For) else node
+        last_line = header.end_lineno or node.lineno
+        exempt = _exempt(function, node.lineno, last_line)
+        for operator, description, change in _changes(function, node, context):
+            name = f"{function.file.stem}.{context.scope}:{operator}:{ast.unparse(header)}"
+            repeats[name] += 1
+            name += f"#{repeats[name]}" if repeats[name] > 1 else ""
+            if not exempt:
+                mutation = Mutation(
+                    function.file, name, node.lineno, last_line, description, context.can_branch
+                )
+                found.append(Edit(mutation, position(node), change))
+    return found
+
+
+def _exempt(function: UserFunction, first: int, last: int) -> bool:
+    return any(_EXEMPTION.search(line) for line in linecache.getlines(str(function.file))[first - 1 : last])
+
+
+def _statements(
+    function: UserFunction, parent: ast.AST, context: _Context
+) -> Iterator[tuple[ast.stmt, _Context]]:
+    if isinstance(parent, ast.FunctionDef) and _exempt(function, parent.lineno, parent.lineno):
+        return
+    for node in ast.iter_child_nodes(parent):
+        if isinstance(node, ast.FunctionDef):
+            decorators = [ast.unparse(decorator) for decorator in node.decorator_list]
+            plain = decorators[0] == "guppy" if decorators else context.can_branch
+            yield from _statements(function, node, _Context(f"{context.scope}.{node.name}", plain))
+        elif isinstance(node, ast.stmt):
+            yield node, context
+            # A `with` block is a unitary context, where Guppy allows no run-time choice.
+            can_branch = context.can_branch and not isinstance(node, ast.With)
+            inner = _Context(context.scope, can_branch, context.in_branch or isinstance(node, ast.If))
+            yield from _statements(function, node, inner)
+
+
+def _changes(function: UserFunction, node: ast.stmt, context: _Context) -> Iterator[tuple[str, str, Change]]:
+    match node:
+        case (
+            ast.Expr(ast.Call() as call) | ast.Assign(_, ast.Call() as call) | ast.Return(ast.Call() as call)
+        ):
+            if gate := _gate(function, call):
+                for operator, description, text in _gate_changes(node, call, gate, context):
+                    yield operator, description, ReplaceStatement(text)
+        case ast.If(test=test) if _acts_on_qubits(function, node):
+            yield (
+                "drop-correction",
+                f"never take the branch `if {ast.unparse(test)}`",
+                ChangeTest(invert=False),
+            )
+            yield "invert-correction", f"invert the test `{ast.unparse(test)}`", ChangeTest(invert=True)
+        case ast.For(iter=ast.Call(func=ast.Name(id="range"), args=[_] | [_, _]) as bounds):
+            loop = f"the loop over `{ast.unparse(bounds)}`"
+            yield "start-late", f"start {loop} one later", ShiftBound(start=True, by=1)
+            yield "stop-early", f"stop {loop} one earlier", ShiftBound(start=False, by=-1)
+            yield "stop-late", f"stop {loop} one later", ShiftBound(start=False, by=1)
+
+
+def _gate(function: UserFunction, call: ast.Call) -> Library | None:
+    callee = function.lookup(call.func)
+    if not (isinstance(callee, Library) and callee.role is Role.GATE and callee.name in GATES):
+        return None
+    plain = not call.keywords and not any(isinstance(argument, ast.Starred) for argument in call.args)
+    return callee if plain and len(call.args) >= GATES[callee.name] else None
+
+
+def _acts_on_qubits(function: UserFunction, branch: ast.If) -> bool:
+    def applies_gate(node: ast.AST) -> bool:
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            return isinstance(function.lookup(node.value.func), UserFunction)
+        return isinstance(node, ast.Call) and _gate(function, node) is not None
+
+    return any(applies_gate(node) for statement in branch.body for node in ast.walk(statement))
+
+
+def _gate_changes(
+    node: ast.Expr | ast.Assign | ast.Return, call: ast.Call, gate: Library, context: _Context
+) -> Iterator[tuple[str, str, str]]:
+    original, qubits = ast.unparse(node), GATES[gate.name]
+    shown = f"`{ast.unparse(call)}`"
+    family = f"{HELPER}{'functional_' if gate.functional else ''}"
+
+    def with_value(value: ast.expr) -> str:
+        changed = copy.copy(node)
+        changed.value = value
+        return ast.unparse(changed)
+
+    def with_call(arguments: list[ast.expr], callee: ast.expr = call.func) -> str:
+        return with_value(ast.Call(callee, arguments, []))
+
+    def with_argument(index: int, text: str) -> str:
+        return with_call([*call.args[:index], expression(text), *call.args[index + 1 :]])
+
+    if gate.functional:
+        operands = call.args[:qubits]
+        deleted = with_value(operands[0] if qubits == 1 else ast.Tuple(operands))
+    else:
+        deleted = "pass"
+    # The dead copy keeps a measurement that steered this gate from being taken for the read-out.
+    yield (
+        "delete",
+        f"delete {shown}",
+        f"if False:\n {original}\nelse:\n {deleted}" if context.in_branch else deleted,
+    )
+    if relative := _RELATIVES.get(gate.name):
+        yield (
+            f"use-{relative}",
+            f"use {relative} in {shown}",
+            with_call(call.args, expression(family + relative)),
+        )
+    if gate.name in _DIRECTED and not gate.functional:
+        swapped = list(call.args)
+        swapped[qubits - 2], swapped[qubits - 1] = swapped[qubits - 1], swapped[qubits - 2]
+        yield "swap", f"swap control and target in {shown}", with_call(swapped)
+    for index in range(qubits, len(call.args)):
+        for operator, pattern in _ANGLE_CHANGES.items():
+            text = with_argument(index, pattern.format(ast.unparse(call.args[index])))
+            yield f"{operator}-angle", f"{operator} the angle in {shown}", text
+    for index, operand in enumerate(call.args[:qubits]):
+        qubit = ast.unparse(operand)
+        for stray in INSERTED:
+            operator = f"insert-{stray}" + (f"-{index}" if qubits > 1 else "")
+            if gate.functional:
+                text = with_argument(index, f"{family}{stray}({qubit})")
+                yield operator, f"insert {stray}({qubit}) before {shown}", text
+            elif isinstance(node, ast.Expr):
+                yield (
+                    operator,
+                    f"insert {stray}({qubit}) after {shown}",
+                    f"{original}\n{family}{stray}({qubit})",
+                )

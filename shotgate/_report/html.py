@@ -1,0 +1,123 @@
+"""The report as one self-contained page."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from shotgate._report import wording
+from shotgate._report.model import CheckResult, MutantResult, Report, Share
+
+# The drawing area of every chart, in SVG units.
+WIDTH, HEIGHT = 440, 130
+_MOST_BARS = 16
+_MOST_CHARTED_PASSES = 300
+
+
+@dataclass(frozen=True)
+class _Profile:
+    """Many outcomes, in order, as two step lines."""
+
+    top: float
+    observed: str
+    expected: str
+
+
+@dataclass(frozen=True)
+class _Funnel:
+    top: float
+    band: str
+    allow: float
+    detect: float
+    estimate: float
+    ticks: list[tuple[float, str]]
+
+
+def _notable(shares: Sequence[Share]) -> list[Share]:
+    """All the outcomes if they are few, else those that differ most."""
+    return (
+        list(shares) if len(shares) <= _MOST_BARS else sorted(shares, key=wording.surprise, reverse=True)[:8]
+    )
+
+
+def _profile(shares: Sequence[Share]) -> _Profile | None:
+    if len(shares) <= _MOST_BARS:
+        return None
+    # Neighbours are summed until a step is wide enough to see.
+    size = math.ceil(len(shares) / (WIDTH // 3))
+    groups = [shares[start : start + size] for start in range(0, len(shares), size)]
+    observed = [sum(share.observed for share in group) for group in groups]
+    expected = [sum(share.expected or 0 for share in group) for group in groups]
+    top = max(*observed, *expected) or 1
+
+    def steps(values: Sequence[float]) -> str:
+        moves = (
+            f"V{HEIGHT * (1 - value / top):.1f}H{WIDTH * (i + 1) / len(values):.1f}"
+            for i, value in enumerate(values)
+        )
+        return f"M0 {HEIGHT}{''.join(moves)}V{HEIGHT}"
+
+    return _Profile(top, steps(observed), steps(expected) if any(expected) else "")
+
+
+def _funnel(check: CheckResult) -> _Funnel | None:
+    if not check.trail or check.allow is None or check.detect is None:
+        return None
+    top = max(3 * check.detect, 1.15 * check.trail[-1][2])
+    trail = (
+        check.trail if len(check.trail) > 1 else [(max(check.trail[0][0] // 2, 1), 0.0, top), *check.trail]
+    )
+    first, span = math.log(trail[0][0]), math.log(trail[-1][0] / trail[0][0]) or 1
+
+    def x(shots: int) -> float:
+        return round(WIDTH * (math.log(shots) - first) / span, 1)
+
+    def y(distance: float) -> float:
+        return round(HEIGHT * (1 - min(distance / top, 1)), 1)
+
+    outline = [(x(shots), y(high)) for shots, _, high in trail] + [
+        (x(shots), y(low)) for shots, low, _ in trail[::-1]
+    ]
+    ticks = [
+        (x(shots), f"{shots:,}") for shots, _, _ in trail if shots == trail[-1][0] or x(shots) < WIDTH - 45
+    ]
+    band = " ".join(f"{across},{down}" for across, down in outline)
+    return _Funnel(top, band, y(check.allow), y(check.detect), y(check.distance or 0), ticks)
+
+
+def _matrices(report: Report) -> dict[str, tuple[list[str], list[MutantResult]]]:
+    """For each test with mutants: its ideal checks, and the mutants."""
+    matrices: dict[str, tuple[list[str], list[MutantResult]]] = {}
+    for mutant in report.mutants:
+        matrices.setdefault(mutant.test, ([], []))[1].append(mutant)
+    for check in report.checks:
+        if check.stage == "ideal" and check.test in matrices:
+            matrices[check.test][0].append(check.name)
+    return matrices
+
+
+def render_html(report: Report) -> str:
+    # Imported here to keep it out of the start-up of runs that write no page.
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("shotgate._report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    passed = [check for check in report.checks if check.verdict == "pass"]
+    page = environment.get_template("report.html").render(
+        report=report,
+        wording=wording,
+        failed=[check for check in report.checks if check.failed],
+        passed=passed[:_MOST_CHARTED_PASSES],
+        noisy=[check for check in report.checks if check.headroom is not None],
+        matrices=_matrices(report),
+        notable=_notable,
+        profile=_profile,
+        funnel=_funnel,
+        WIDTH=WIDTH,
+        HEIGHT=HEIGHT,
+    )
+    return wording.printable(page)

@@ -1,0 +1,64 @@
+"""The report as JUnit XML."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from shotgate._report import wording
+from shotgate._report.model import Report
+
+_OUTCOMES = {"fail": "failure", "inconclusive": "failure", "error": "error", "skipped": "skipped"}
+
+
+def render_junit(report: Report) -> bytes:
+    root = Element("testsuites", name="shotgate")
+    suites: dict[str, Element] = {}
+
+    def add(test: str, name: str, file: str | None, line: int | None, outcome: str | None, text: str) -> None:
+        test, text = wording.printable(test), wording.printable(text)
+        if test not in suites:
+            suites[test] = SubElement(root, "testsuite", name=test)
+        place = {"file": wording.printable(file), "line": str(line)} if file else {}
+        case = SubElement(suites[test], "testcase", place, classname=test, name=wording.printable(name))
+        if outcome:
+            SubElement(case, outcome, message=text.partition("\n")[0]).text = text
+        elif text:
+            SubElement(case, "system-out").text = text
+
+    for check in report.checks:
+        text = wording.explain_check(check) if check.failed else "\n".join(check.notes)
+        add(
+            check.test,
+            f"{check.name} ({check.stage})",
+            check.file,
+            check.line,
+            _OUTCOMES.get(check.verdict),
+            text,
+        )
+    for mutant in report.mutants:
+        outcome = (
+            None if mutant.verdict in ("caught", "timeout") else _OUTCOMES.get(mutant.verdict, "skipped")
+        )
+        outcome = "failure" if report.fails_gate(mutant) else outcome
+        add(
+            mutant.test,
+            f"mutant {mutant.name}",
+            mutant.file,
+            mutant.line,
+            outcome,
+            wording.explain_mutant(mutant),
+        )
+    for number, error in enumerate(report.errors, 1):
+        add(
+            error.test or "shotgate",
+            f"error {number}",
+            error.file,
+            error.line,
+            "error",
+            wording.explain_problem(error),
+        )
+    if report.score_too_low:
+        add("shotgate", "mutation score", None, None, "failure", wording.headline(report))
+    for element in (root, *suites.values()):
+        counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+        element.attrib |= {name: str(len(element.findall(f".//{tag}"))) for name, tag in counted.items()}
+    indent(root)
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"

@@ -1,0 +1,139 @@
+"""The report as GitHub-flavoured Markdown. Users' text appears only as code, where it can't mention or link."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from shotgate._report import wording
+from shotgate._report.model import Problem, Report
+
+_HEADINGS = {
+    "pass": "✅ Shotgate passed",
+    "fail": "❌ Shotgate failed",
+    "error": "⚠️ Shotgate couldn't judge everything",
+}
+_OPEN_FAILURES = 3
+_LONGEST_BLOCK = 6000
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def code(text: str) -> str:
+    text = " ".join(wording.printable(text).split())[:300]
+    pad = " " if "`" in text else ""
+    return f"{_fence(text, 1)}{pad}{text}{pad}{_fence(text, 1)}" if text else ""
+
+
+def _fenced(text: str, language: str = "text") -> str:
+    text = text if len(text) <= _LONGEST_BLOCK else f"{text[:_LONGEST_BLOCK]}\n... cut; see the JSON report"
+    return f"{_fence(text, 3)}{language}\n{text.rstrip()}\n{_fence(text, 3)}\n"
+
+
+def row(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |\n"
+
+
+def table_head(columns: Sequence[str]) -> str:
+    return row(columns) + row(["---"] * len(columns))
+
+
+@dataclass
+class _Section:
+    """`head` and `tail` frame as many of the items as fit."""
+
+    head: str
+    items: Sequence[str]
+    tail: str = "\n"
+    # Space goes to sections in order of priority, and they are shown in order of position.
+    priority: int = 0
+    kept: list[str] = field(default_factory=list)
+
+
+def _folded(
+    title: str, head: str, items: Sequence[str], *, priority: int, start_open: bool = False
+) -> _Section:
+    opening = f"<details{' open' if start_open else ''}><summary>{title} ({len(items):,})</summary>\n\n"
+    return _Section(opening + head, items, "\n</details>\n\n", priority)
+
+
+def _problem(label: str, problem: Problem) -> str:
+    title = " ".join(
+        filter(
+            None, [f"**{label}**", code(problem.test or ""), code(wording.place(problem.file, problem.line))]
+        )
+    )
+    return f"{title}\n\n{_fenced(wording.explain_problem(problem))}\n"
+
+
+def _sections(report: Report) -> Iterator[_Section]:
+    failures = [check for check in report.checks if check.failed]
+    missed = [mutant for mutant in report.mutants if mutant.verdict == "missed"]
+    yield _Section("### Errors\n\n", [_problem("Error", each) for each in report.errors], priority=1)
+    yield _Section(
+        "### Failures\n\n" + table_head(["Verdict", "Test", "Check", "Pass", "Distance", "Allow", "At"]),
+        [
+            row(
+                [
+                    *(check.verdict.upper(), code(check.test), code(check.name), check.stage),
+                    *(wording.number(check.distance), wording.number(check.allow)),
+                    code(wording.place(check.file, check.line)),
+                ]
+            )
+            for check in failures
+        ],
+    )
+    details = [
+        f"**{code(wording.check_title(each))}**\n\n{_fenced(wording.explain_check(each))}\n"
+        for each in failures
+    ]
+    yield _folded(
+        "What was expected, and what came", "", details, priority=3, start_open=len(details) <= _OPEN_FAILURES
+    )
+    yield _Section(
+        "### Missed mutants\n\n" + table_head(["Mutant", "Bug", "At"]),
+        [
+            row(map(code, [each.label, each.description, wording.place(each.file, each.line)]))
+            for each in missed
+        ],
+        priority=2,
+    )
+    advice = [
+        f"To catch {wording.plural(caught, 'missed mutant')}, add this to the assertions of {code(remedy.test)}:\n\n"
+        f"{_fenced(wording.printable(remedy.yaml), 'yaml')}\n"
+        for remedy, caught in wording.best_remedies(report)
+    ]
+    yield _Section("### Assertions to add\n\n", advice, priority=2)
+    yield _Section("### Warnings\n\n", [_problem("Warning", each) for each in report.warnings], priority=2)
+    budgets = [row([*map(code, cells[:2]), *cells[2:]]) for cells in wording.budget_rows(report)]
+    yield _folded("Budgets", table_head(wording.BUDGET_COLUMNS), budgets, priority=4, start_open=True)
+    cells = map(wording.check_cells, report.checks)
+    checks = [row([each[0], *map(code, each[1:3]), *each[3:]]) for each in cells]
+    yield _folded("Checks", table_head(wording.CHECK_COLUMNS), checks, priority=5)
+    mutants = [
+        row([each.verdict, code(each.label), code(wording.mutant_outcome(each))]) for each in report.mutants
+    ]
+    yield _folded("Mutants", table_head(["Verdict", "Mutant", "Why"]), mutants, priority=6)
+    yield _folded("Notes", "", [f"- {code(note)}\n" for note in wording.passing_notes(report)], priority=4)
+
+
+def render_markdown(report: Report, max_bytes: int = 1_000_000) -> str:
+    """Within `max_bytes`, keeping failures in preference to everything else."""
+    top = f"## {_HEADINGS[report.verdict]}\n\n{wording.headline(report)} {wording.guarantee(report)}\n\n"
+    sections = [section for section in _sections(report) if section.items]
+    room = (
+        max_bytes - len(top.encode()) - sum(len(f"{each.head}{each.tail}".encode()) + 80 for each in sections)
+    )
+    for section in sorted(sections, key=lambda section: section.priority):
+        for item in section.items:
+            if (size := len(item.encode())) > room:
+                break
+            room -= size
+            section.kept.append(item)
+    parts = [top]
+    for section in sections:
+        left_out = len(section.items) - len(section.kept)
+        cut = f"\n{left_out:,} more didn't fit. They are in the JSON report.\n" if left_out else ""
+        parts += [section.head, *section.kept, cut, section.tail]
+    return "".join(parts)

@@ -1,0 +1,214 @@
+"""Everything that a run found. It holds no timings, so the same seed gives the same report."""
+
+import math
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, computed_field
+
+from shotgate._errors import Location, ShotgateError
+from shotgate._files import shown
+from shotgate._suite.budgets import Budgets
+
+VERSION = 1
+
+type Stage = Literal["ideal", "noisy"]
+type CheckVerdict = Literal["pass", "fail", "inconclusive", "error", "skipped"]
+type MutantVerdict = Literal[
+    "caught", "missed", "error", "equivalent", "undistinguished", "unviable", "timeout", "skipped"
+]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Problem(_Record):
+    """An error or a warning."""
+
+    message: str
+    help: str | None = None
+    test: str | None = None
+    file: str | None = None
+    line: int | None = None
+    column: int | None = None
+    # The line of the file that is at fault.
+    text: str | None = None
+    detail: str | None = None
+
+    @classmethod
+    def of(cls, error: ShotgateError, test: str | None = None) -> Self:
+        problem = cls(message=error.message, help=error.help, test=test, detail=error.detail)
+        if place := error.location:
+            problem.file, problem.line, problem.column = shown(place.file), max(place.line, 1), place.column
+            problem.text = (place.text()[:200] or None) if place.line else None
+        return problem
+
+    @classmethod
+    def warning(cls, message: str, help: str | None = None, location: Location | None = None) -> Self:
+        return cls.of(ShotgateError(message, help=help, location=location))
+
+
+class Share(_Record):
+    outcome: str
+    observed: float
+    expected: float | None = None
+    # Whether the check counts any shot with this outcome against the program.
+    unwanted: bool = False
+
+
+class CheckResult(_Record):
+    test: str
+    name: str
+    type: str
+    basis: str
+    stage: Stage
+    verdict: CheckVerdict
+    method: Literal["sampled", "exact"] = "sampled"
+    shots: int = 0
+    distance: float | None = None
+    interval: tuple[float, float] | None = None
+    allow: float | None = None
+    detect: float | None = None
+    file: str
+    line: int
+    expectation: str = ""
+    # A bound on the chance of a false failure. None for an estimate, which has none.
+    alpha: float | None = 0.0
+    simulator: str | None = None
+    tags: list[str] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+    shots_needed: int | None = None
+    outcomes: list[Share] = Field(default_factory=list)
+    # Shots, and the interval's ends at that point.
+    trail: list[tuple[int, float, float]] = Field(default_factory=list)
+    program_file: str | None = None
+    program_line: int | None = None
+    replay: str | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict in ("fail", "inconclusive")
+
+    @property
+    def headroom(self) -> float | None:
+        """How much further a noisy check could drift before it may fail."""
+        if self.stage != "noisy" or self.allow is None or self.distance is None:
+            return None
+        return self.allow - self.distance
+
+
+class Remedy(_Record):
+    """An assertion that would catch a survivor. So would any of its family with a lower `detect`."""
+
+    test: str
+    family: str
+    detect: float
+    yaml: str
+
+    def implies(self, other: "Remedy") -> bool:
+        return (self.test, self.family) == (other.test, other.family) and self.detect <= other.detect
+
+
+class MutantResult(_Record):
+    test: str
+    name: str
+    kind: Literal["planted", "generated"]
+    verdict: MutantVerdict
+    file: str
+    line: int
+    caught_by: list[str] = Field(default_factory=list)
+    advice: str | None = None
+    description: str = ""
+    message: str | None = None
+    bases_tried: list[str] = Field(default_factory=list)
+    remedies: list[Remedy] = Field(default_factory=list)
+    shots: int = 0
+    replay: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.test}:{self.name}" if self.kind == "planted" else self.name
+
+
+class Shard(_Record):
+    index: int
+    count: int
+    # The same for all shards of one run.
+    fingerprint: str
+    # Every shard's tests, in order.
+    tests: list[str]
+
+
+class Report(_Record):
+    version: int = VERSION
+    command: Literal["run", "calibrate", "mutate", "judge", "merge"] = "run"
+    checks: list[CheckResult] = Field(default_factory=list)
+    mutants: list[MutantResult] = Field(default_factory=list)
+    errors: list[Problem] = Field(default_factory=list)
+    warnings: list[Problem] = Field(default_factory=list)
+    budgets: Budgets = Field(default_factory=dict)
+    min_score: float | None = None
+    shard: Shard | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdict(self) -> Literal["pass", "fail", "error"]:
+        verdicts = {check.verdict for check in self.checks}
+        checked_nothing = not self.shard and verdicts <= {"skipped"}
+        if self.errors or checked_nothing or "error" in verdicts | {each.verdict for each in self.mutants}:
+            return "error"
+        failed = any(check.failed for check in self.checks) or any(map(self.fails_gate, self.mutants))
+        return "fail" if failed or self.score_too_low else "pass"
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def shots(self) -> int:
+        streams: dict[tuple[str, str, str], int] = {}
+        for check in self.checks:
+            stream = check.test, check.stage, check.basis
+            streams[stream] = max(streams.get(stream, 0), check.shots)
+        return sum(streams.values()) + sum(mutant.shots for mutant in self.mutants)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def false_failure_bound(self) -> float:
+        return min(1.0, round(math.fsum(check.alpha or 0.0 for check in self.checks), 15))
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def score(self) -> float | None:
+        verdicts = [mutant.verdict for mutant in self.mutants if mutant.kind == "generated"]
+        scored = [verdict for verdict in verdicts if verdict not in ("unviable", "equivalent", "skipped")]
+        return sum(verdict in ("caught", "timeout") for verdict in scored) / len(scored) if scored else None
+
+    @property
+    def score_too_low(self) -> bool:
+        # A shard's score says nothing of the whole, so `merge` applies the minimum.
+        return not self.shard and self.score is not None and self.score < (self.min_score or 0) - 1e-12
+
+    @property
+    def exit_code(self) -> int:
+        return {"pass": 0, "fail": 1, "error": 2}[self.verdict]
+
+    def fails_gate(self, mutant: MutantResult) -> bool:
+        return mutant.verdict == "missed" and (mutant.kind == "planted" or self.min_score is None)
+
+    def finished(self) -> Self:
+        """With no problem told twice, and with a reason if there was nothing to judge."""
+        self.errors, self.warnings = _distinct(self.errors), _distinct(self.warnings)
+        if self.shard or self.errors or any(check.failed for check in self.checks):
+            return self
+        if all(check.verdict == "skipped" for check in self.checks):
+            self.errors.append(Problem(message="No check ran.", help="See why each was skipped."))
+        elif self.min_score is not None and self.score is None:
+            self.errors.append(
+                Problem(
+                    message="There are no mutants to score.", help="Remove --min-score, or select more code."
+                )
+            )
+        return self
+
+
+def _distinct(problems: Iterable[Problem]) -> list[Problem]:
+    return list({problem.model_dump_json(): problem for problem in problems}.values())

@@ -1,0 +1,109 @@
+"""The report for a terminal or a log."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from shotgate._report import wording
+from shotgate._report.model import Problem, Report
+
+_STYLES = {
+    **dict.fromkeys(["PASS", "CAUGHT"], "bold green"),
+    **dict.fromkeys(["FAIL", "ERROR", "MISSED"], "bold red"),
+    **dict.fromkeys(["INCONCLUSIVE", "WARNING", "UNDISTINGUISHED"], "bold yellow"),
+}
+
+
+def make_console(*, stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+    if not console.is_terminal:
+        # A log has no width, and a folded name can't be searched for.
+        console.width = 10_000
+    return console
+
+
+def _block(label: str, title: str, body: str) -> Text:
+    title = wording.printable(title)
+    return Text.assemble(
+        "\n", (label, _STYLES.get(label, "bold")), f" {title}\n", textwrap.indent(body, "  ")
+    )
+
+
+def problem_block(label: str, problem: Problem) -> Text:
+    where = [wording.place(problem.file, problem.line), f"in {problem.test}" if problem.test else ""]
+    return _block(label, " ".join(filter(None, where)), wording.explain_problem(problem))
+
+
+def print_problems(console: Console, errors: Iterable[Problem], warnings: Iterable[Problem]) -> None:
+    for label, problems in (("WARNING", warnings), ("ERROR", errors)):
+        for problem in problems:
+            console.print(problem_block(label, problem), soft_wrap=True)
+
+
+def _failures(report: Report) -> Iterator[Text]:
+    for check in report.checks:
+        if check.failed:
+            title = f"{wording.check_title(check)} at {wording.place(check.file, check.line)}"
+            yield _block(check.verdict.upper(), title, wording.explain_check(check))
+    for mutant in report.mutants:
+        if mutant.kind == "planted" and mutant.verdict == "missed":
+            title = f"{mutant.label} at {wording.place(mutant.file, mutant.line)}"
+            yield _block("MISSED", title, wording.explain_mutant(mutant))
+    yield from (problem_block("ERROR", problem) for problem in report.errors)
+
+
+def failure_text(report: Report) -> str:
+    """What the command prints about each failure."""
+    return "\n".join(block.plain for block in _failures(report)).strip()
+
+
+def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    cells = [[wording.printable(cell).replace("\n", " ") for cell in row] for row in rows]
+    used = [index for index in range(len(columns)) if any(row[index] for row in cells)]
+    if not used:
+        return
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for index in used:
+        table.add_column(columns[index], overflow="fold")
+    for row in cells:
+        table.add_row(
+            *(Text(row[index], _STYLES.get(row[index], "") if index == 0 else "") for index in used)
+        )
+    console.print(table)
+
+
+def print_report(report: Report, console: Console) -> None:
+    if report.command != "mutate" or any(check.verdict != "pass" for check in report.checks):
+        print_table(console, wording.CHECK_COLUMNS, map(wording.check_cells, report.checks))
+    listed = [
+        each for each in report.mutants if each.kind == "planted" or each.verdict not in ("caught", "timeout")
+    ]
+    if listed:
+        console.print()
+        rows = (
+            [
+                each.verdict.upper(),
+                each.label,
+                wording.place(each.file, each.line),
+                wording.mutant_outcome(each),
+            ]
+            for each in listed
+        )
+        print_table(console, ("Verdict", "Mutant", "At", ""), rows)
+    if report.budgets:
+        console.print()
+        print_table(console, wording.BUDGET_COLUMNS, wording.budget_rows(report))
+    if notes := list(wording.passing_notes(report)):
+        console.print(_block("NOTES", "", "\n".join(notes)), soft_wrap=True)
+    print_problems(console, (), report.warnings)
+    for block in _failures(report):
+        console.print(block, soft_wrap=True)
+    for remedy, caught in wording.best_remedies(report) if report.command == "mutate" else ():
+        title = f"to the assertions of {remedy.test}, to catch {wording.plural(caught, 'missed mutant')}:"
+        console.print(_block("ADD", title, wording.printable(remedy.yaml.rstrip())), soft_wrap=True)
+    verdict = report.verdict.upper()
+    summary = f" {wording.headline(report)} {wording.guarantee(report)}".rstrip()
+    console.print(Text.assemble("\n", (verdict, _STYLES[verdict]), summary), soft_wrap=True)

@@ -1,0 +1,196 @@
+"""The sentences and plain-text blocks that every rendering shares."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from shotgate._report.model import CheckResult, MutantResult, Problem, Remedy, Report, Share
+
+CHECK_COLUMNS = ("Verdict", "Test", "Check", "Pass", "Method", "Distance", "Allow", "Detect", "Headroom")
+BUDGET_COLUMNS = ("Test", "Check", "Drift", "Margin", "Allow", "Detect", "Shots")
+_BAR_WIDTH = 20
+_OUTCOMES_SHOWN = 12
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Control characters would break XML, or drive a terminal."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return ""
+    return (
+        f"{value:.1e}" if 1e-9 < abs(value) < 1e-4 else f"{round(value, 4) + 0.0:.4f}".rstrip("0").rstrip(".")
+    )
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def headline(report: Report) -> str:
+    checks = Counter(check.verdict for check in report.checks)
+    words = {"fail": "failed", "inconclusive": "inconclusive", "error": "not judged", "skipped": "skipped"}
+    parts = [f"{plural(checks['pass'], 'check')} passed"]
+    parts += [f"{checks[verdict]:,} {word}" for verdict, word in words.items() if checks[verdict]]  # type: ignore[index]
+    sentences = [", ".join(parts)]
+    if planted := [each for each in report.mutants if each.kind == "planted" and each.verdict != "skipped"]:
+        sentences.append(
+            f"{sum(each.verdict == 'caught' for each in planted)} of {len(planted)} planted mutants caught"
+        )
+    if generated := Counter(each.verdict for each in report.mutants if each.kind == "generated"):
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(generated.items()))
+        score = "none" if report.score is None else f"{report.score:.1%}"
+        minimum = "" if report.min_score is None else f", minimum {report.min_score:.1%}"
+        sentences.append(f"Mutation score {score}{minimum} ({counts})")
+    if report.budgets:
+        sentences.append(f"{plural(sum(map(len, report.budgets.values())), 'budget')} calibrated")
+    if report.errors:
+        sentences.append(plural(len(report.errors), "error"))
+    if report.shard:
+        sentences.append(f"Shard {report.shard.index} of {report.shard.count}")
+    return ". ".join(sentences) + "."
+
+
+def guarantee(report: Report) -> str:
+    judged = [check for check in report.checks if check.verdict not in ("skipped", "error")]
+    if not judged:
+        return ""
+    if all(check.method == "exact" for check in judged):
+        return "Every check was exact, so none can flake."
+    estimates = sum(check.alpha is None for check in judged)
+    unbounded = f", not counting {plural(estimates, 'estimate')} with no guarantee" if estimates else ""
+    return f"{plural(report.shots, 'shot')}. Chance of a false failure: at most {report.false_failure_bound:.3g}{unbounded}."
+
+
+def method(check: CheckResult) -> str:
+    if check.verdict in ("skipped", "error"):
+        return ""
+    where = f" ({check.simulator})" if check.simulator else ""
+    return ("exact" if check.method == "exact" else plural(check.shots, "shot")) + where
+
+
+def check_cells(check: CheckResult) -> list[str]:
+    numbers = (check.distance, check.allow, check.detect, check.headroom)
+    return [check.verdict.upper(), check.test, check.name, check.stage, method(check), *map(number, numbers)]
+
+
+def budget_rows(report: Report) -> Iterator[list[str]]:
+    for test, checks in report.budgets.items():
+        for name, budget in checks.items():
+            numbers = (budget.drift, budget.margin, budget.allow, budget.detect)
+            yield [test, name, *map(number, numbers), f"{budget.shots:,}"]
+
+
+def check_title(check: CheckResult) -> str:
+    return f"{check.test} / {check.name} ({check.stage})"
+
+
+def summarise_check(check: CheckResult) -> list[str]:
+    lines = [
+        f"Expected {check.expectation}" + ("." if check.basis == "Z" else f", in the {check.basis} basis.")
+    ]
+    if check.interval and check.distance is not None:
+        low, high = map(number, check.interval)
+        evidence = f"between {low} and {high} after {plural(check.shots, 'shot')}"
+        if check.method == "exact":
+            evidence = "exactly" if low == high else f"certainly between {low} and {high}"
+        lines.append(
+            f"The distance is {number(check.distance)}, {evidence}; "
+            f"allow is {number(check.allow)} and detect is {number(check.detect)}."
+        )
+    return lines + check.notes
+
+
+def explain_check(check: CheckResult) -> str:
+    lines = summarise_check(check)
+    if check.outcomes:
+        lines += ["", *_bars(check.outcomes)]
+        if any(check.tags):
+            lines.append(f"Outcomes are made of the tags {', '.join(check.tags)}.")
+    if check.replay:
+        lines += ["", f"Replay: {check.replay}"]
+    return printable("\n".join(lines))
+
+
+def surprise(share: Share) -> float:
+    """How much an outcome deserves attention."""
+    if share.expected is not None:
+        return abs(share.observed - share.expected)
+    return share.observed + (share.unwanted and share.observed > 0)
+
+
+def _bars(shares: Sequence[Share]) -> Iterator[str]:
+    chosen = sorted(shares, key=lambda share: -surprise(share))[:_OUTCOMES_SHOWN]
+    rows = [share for share in shares if any(share is other for other in chosen)]
+    scale = max(max(share.observed, share.expected or 0) for share in rows) or 1
+    width = max(len("outcome"), *(min(len(share.outcome), 80) for share in rows))
+    compared = any(share.expected is not None for share in rows)
+
+    def cell(value: float | None) -> str:
+        length = 0 if not value else max(round(value / scale * _BAR_WIDTH), value > 1e-9)
+        return f"{'' if value is None else f'{value:.4f}':<6} {'█' * length:<{_BAR_WIDTH}}  "
+
+    yield f"{'outcome':<{width}}  " + (f"{'expected':<{_BAR_WIDTH + 9}}" if compared else "") + "observed"
+    for share in rows:
+        cells = (cell(share.expected) if compared else "") + cell(share.observed)
+        remark = "not allowed" if share.unwanted and share.observed else ""
+        yield f"{share.outcome[:80]:<{width}}  {cells}{remark}".rstrip()
+    if len(shares) > len(rows):
+        yield f"... and {plural(len(shares) - len(rows), 'more outcome')}"
+
+
+def place(file: str | None, line: int | None) -> str:
+    return f"{file}:{line}" if file else ""
+
+
+def explain_problem(problem: Problem) -> str:
+    lines = [problem.message]
+    if problem.text and problem.text not in (problem.detail or ""):
+        lines.append(f"{problem.line} | {problem.text}")
+    if problem.detail:
+        lines.append(problem.detail)
+    if problem.help:
+        lines.append(f"Help: {problem.help}")
+    return printable("\n".join(lines))
+
+
+def explain_mutant(mutant: MutantResult) -> str:
+    lines = (
+        [f"The suite doesn't notice this bug: {mutant.description}."] if mutant.verdict == "missed" else []
+    )
+    lines += filter(None, [mutant.message])
+    if mutant.advice:
+        lines += [f"Add this to the assertions of {mutant.test}:", "", mutant.advice.rstrip()]
+    if mutant.replay and mutant.verdict == "missed":
+        lines += ["", f"Replay: {mutant.replay}"]
+    return printable("\n".join(lines))
+
+
+def mutant_outcome(mutant: MutantResult) -> str:
+    return f"by {', '.join(mutant.caught_by)}" if mutant.caught_by else mutant.message or ""
+
+
+def best_remedies(report: Report) -> list[tuple[Remedy, int]]:
+    """Few assertions that catch every missed mutant, each with how many more it catches. Chosen greedily."""
+    left = [mutant for mutant in report.mutants if mutant.remedies]
+    chosen = []
+    while left:
+        candidates = {(remedy.test, remedy.yaml): remedy for mutant in left for remedy in mutant.remedies}
+        escaping = [
+            (remedy, [mutant for mutant in left if not any(map(remedy.implies, mutant.remedies))])
+            for remedy in candidates.values()
+        ]
+        best, rest = min(escaping, key=lambda each: (len(each[1]), -each[0].detect))
+        chosen.append((best, len(left) - len(rest)))
+        left = rest
+    return chosen
+
+
+def passing_notes(report: Report) -> Iterator[str]:
+    """Notes on checks that aren't explained as failures."""
+    for check in report.checks:
+        if not check.failed:
+            yield from (printable(f"{check_title(check)}: {note}") for note in check.notes)

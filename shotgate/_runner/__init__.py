@@ -1,0 +1,1 @@
+"""Plans and runs the passes, and returns a Report."""

@@ -1,0 +1,135 @@
+"""The two supermartingales behind every guaranteed verdict.
+
+`Hurdle.evidence` and `Ledger` carry the guarantee. Slopes and stakes only tune speed: any values are
+sound, provided they are chosen before the shots that they score.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+type Floats = NDArray[np.float64]
+
+ROUNDING = 1e-9
+# A bound of zero would divide by zero. Raising a bound is always sound.
+SMALLEST_BOUND = 1e-12
+_STAKE_MULTIPLES = np.array([0.5, 1.0, 3.0, 9.0])
+_LOG_STAKE_WEIGHTS = np.log(np.array([1.0, 4.0, 2.0, 1.0]) / 8)
+
+
+def log_mean_exp(logs: Iterable[float]) -> float:
+    values = list(logs)
+    top = max(values)
+    return top + math.log(sum(math.exp(value - top) for value in values) / len(values))
+
+
+@dataclass(frozen=True)
+class Hurdle:
+    """One way for a program to be wrong, which a PASS must rule out.
+
+    Being wrong by `delta` means that some fixed score in [0, 1], whose mean should lie between `low` and
+    `high`, has a mean higher by `delta / scale`. A shot gives `trials` independent scores.
+    """
+
+    low: float
+    high: float
+    detect: float
+    slopes: tuple[float, ...]
+    scale: float = 1.0
+    trials: int = 1
+
+    @property
+    def attainable(self) -> bool:
+        return self.low + self.detect / self.scale <= 1 + ROUNDING
+
+    def evidence(self, estimate: float, shots: int, delta: float) -> float:
+        """Log evidence that the excess is below `delta`, when the observed one is at most `estimate`."""
+        shift = delta / self.scale
+        if self.low + shift > 1 + ROUNDING:
+            return math.inf
+        least, most = (min(max(edge + shift, 0.0), 1.0) for edge in (self.low, self.high))
+        margin = shift - estimate / self.scale
+        logs = []
+        for slope in self.slopes:
+            # The mean in the range that makes the evidence weakest.
+            mean = min(max(1 / -math.expm1(-slope) - 1 / slope, least), most)
+            cumulant = slope * mean + math.log(1 - mean + mean * math.exp(-slope))
+            logs.append(shots * self.trials * (slope * margin - cumulant))
+        return log_mean_exp(logs)
+
+
+def tuned_hurdle(
+    low: float,
+    high: float,
+    *,
+    detect: float,
+    aims: Iterable[float],
+    scale: float = 1.0,
+    trials: int = 1,
+) -> Hurdle:
+    """A hurdle with Wald's slope for each observed excess in `aims`, which are in the check's units."""
+
+    def logit(p: float) -> float:
+        p = min(max(p, 1e-6), 1 - 1e-6)
+        return math.log(p / (1 - p))
+
+    shift = detect / scale
+    wrong = min(max(0.5, low + shift), high + shift)
+    slopes = tuple(max(logit(wrong) - logit(wrong - shift + aim / scale), 1e-3) for aim in aims)
+    return Hurdle(low, high, detect, slopes, scale, trials)
+
+
+def typical_estimates(bias: float, *, allow: float, detect: float, alpha: float) -> tuple[float, float]:
+    """What a perfect and a borderline program show when they pass, if an estimate is `bias/sqrt(n)` high."""
+    share = bias / (bias + math.sqrt(-math.log(alpha) / 2))
+    return detect * share, allow + (detect - allow) * share
+
+
+def stakes(bound: ArrayLike, gap: float) -> Floats:
+    """Four stakes on the last axis, around the one that is Wald's test of `bound` against `bound + gap`."""
+    wald = gap / np.maximum(1 - np.asarray(bound, dtype=float), ROUNDING)
+    return np.minimum(wald[..., None] * _STAKE_MULTIPLES, 0.9)
+
+
+def log_payoff(score: Floats | float, bound: Floats | float, stake: Floats) -> Floats:
+    """The log of one bet's return, which has mean at most 1 if the score's mean is at most `bound`."""
+    return np.log(1 - stake + stake * score / np.maximum(bound, SMALLEST_BOUND))
+
+
+def mix_stakes(wealth: Floats) -> float:
+    """The log of a fixed weighted average over the stakes (last axis), and a plain one over any rows."""
+    weighted = wealth + _LOG_STAKE_WEIGHTS
+    top = float(weighted.max())
+    return top + math.log(float(np.exp(weighted - top).sum()) * len(_STAKE_MULTIPLES) / weighted.size)
+
+
+class Ledger:
+    """Bets that the distance exceeds `delta`, kept so that they can be settled again for any `delta`.
+
+    Each bet is on a score of at least 0 whose mean is at most `base + delta / scale` within that distance.
+    """
+
+    def __init__(self, allow: float, scale: float = 1.0) -> None:
+        self._allow = allow
+        self._scale = scale
+        self._wealth_at_allow = np.zeros(len(_STAKE_MULTIPLES))
+        self._rows: list[Floats] = []
+
+    def bet(self, scores: ArrayLike, counts: ArrayLike, base: float, stake: Floats) -> None:
+        rows = np.empty((np.size(scores), 3 + len(stake)))
+        rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3:] = scores, counts, base, stake
+        self._rows.append(rows)
+        self._wealth_at_allow += self._settle(rows, self._allow)
+
+    def evidence(self, delta: float) -> float:
+        if delta == self._allow or not self._rows:
+            return mix_stakes(self._wealth_at_allow)
+        if len(self._rows) > 1:
+            self._rows = [np.concatenate(self._rows)]
+        return mix_stakes(self._settle(self._rows[0], delta))
+
+    def _settle(self, rows: Floats, delta: float) -> Floats:
+        return rows[:, 1] @ log_payoff(rows[:, :1], rows[:, 2:3] + delta / self._scale, rows[:, 3:])

@@ -1,0 +1,228 @@
+"""From the entries of a suite, in YAML or Python, to tests."""
+
+import contextlib
+import itertools
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from shotgate._checks.base import FixedSizeCheck
+from shotgate._checks.catalog import parse_check
+from shotgate._checks.validation import validated
+from shotgate._checks.values import suggestion
+from shotgate._errors import Location, ShotgateError
+from shotgate._files import absolute, shown
+from shotgate._suite import yaml_tree
+from shotgate._suite.model import Assertion, PlantedMutant, ProgramRef, Suites, SuiteTest, located
+from shotgate._suite.settings import MutantEntry, Settings, SuiteFile, TestEntry, typed
+
+MAX_COMBINATIONS = 10_000
+
+
+@contextlib.contextmanager
+def _blaming(source: object, start: Location) -> Iterator[None]:
+    try:
+        yield
+    except ShotgateError as error:
+        raise error.at(located(source, error.field, start)) from None
+
+
+def load_yaml_suite(file: Path) -> Suites:
+    top = Location(file)
+    try:
+        document = yaml_tree.read_yaml(file)
+        with _blaming(document, top):
+            if isinstance(document, Mapping):
+                # A place to define anchors, as in Compose files.
+                fields = {key: value for key, value in document.items() if not key.startswith("x-")}
+            suite = validated(SuiteFile, fields) if isinstance(document, Mapping) else SuiteFile()
+            if not suite.tests:
+                raise ShotgateError(
+                    "This file has no tests.", help="List them under `tests:`.", field=("tests",)
+                )
+        defaults = document.get("defaults") or {}
+        with _blaming(defaults, located(document, ("defaults",), top)):
+            validated(Settings, defaults)
+    except ShotgateError as error:
+        return Suites(errors=[error])
+    loaded = Suites()
+    for index, entry in enumerate(document["tests"]):
+        try:
+            loaded.tests += make_tests(
+                _with_defaults(entry, defaults), located(document, ("tests", index), top)
+            )
+        except ShotgateError as error:
+            loaded.errors.append(error)
+    if suite.suite_alpha:
+        loaded.tests = _dividing(suite.suite_alpha, loaded.tests)
+    return loaded
+
+
+def _with_defaults(entry: Any, defaults: Any) -> Any:
+    if not (defaults and isinstance(entry, yaml_tree.Mapping)):
+        return entry
+    merged = yaml_tree.Mapping(defaults | entry)
+    merged.lines = defaults.lines | entry.lines
+    return merged
+
+
+def _dividing(suite_alpha: float, tests: Sequence[SuiteTest]) -> list[SuiteTest]:
+    # A check with a budget can fail falsely three ways: ideally, noisily, or through its calibration.
+    shares = sum(3 if t.settings.noise and a.has_budget else 1 for t in tests for a in t.assertions)
+
+    def divided(test: SuiteTest) -> SuiteTest:
+        alpha = min(suite_alpha / shares, test.settings.alpha if "alpha" in test.source else 1.0)
+        return replace(test, assertions=tuple(replace(each, alpha=alpha) for each in test.assertions))
+
+    return [divided(test) for test in tests]
+
+
+def make_tests(source: Any, start: Location, program: ProgramRef | None = None) -> list[SuiteTest]:
+    """One test, or one for each combination of its matrix. `program` overrides the entry's own."""
+    with _blaming(source, start):
+        entry = validated(TestEntry, source)
+        combinations = _combinations(entry.matrix)
+        program = program or parse_program(entry.program, start.file.parent)
+        tests = []
+        for combination in combinations:
+            label = ",".join(f"{key}={_spelt(value)}" for key, value in combination.items())
+            name = f"{entry.name}[{label}]" if label else entry.name
+            fields = {key: getattr(entry, key) for key in Settings.model_fields}
+            settings = Settings.model_construct(**fields | {"args": entry.args | combination, "matrix": None})
+            assertions = _assertions(
+                _applying(source, "assertions", start, combination, combinations), settings
+            )
+            if not assertions:
+                raise ShotgateError(
+                    f"The test `{name}` has no assertions, so it would check nothing.",
+                    help="Add one under `assertions:`.",
+                    field=("assertions",),
+                )
+            mutants = _mutants(_applying(source, "mutants", start, combination, combinations))
+            tests.append(SuiteTest(name, program, settings, assertions, mutants, start, source))
+    return tests
+
+
+def _spelt(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)
+
+
+def _combinations(matrix: Mapping[str, list[Any]] | list[dict[str, Any]] | None) -> list[dict[str, Any]]:
+    if matrix is None:
+        return [{}]
+    size = len(matrix) if isinstance(matrix, list) else math.prod(map(len, matrix.values())) * bool(matrix)
+    if not 0 < size <= MAX_COMBINATIONS:
+        raise ShotgateError(
+            f"This matrix has {size:,} combinations.",
+            help=f"Give it from 1 to {MAX_COMBINATIONS:,}.",
+            field=("matrix",),
+        )
+    if isinstance(matrix, list):
+        return matrix
+    return [dict(zip(matrix, values, strict=True)) for values in itertools.product(*matrix.values())]
+
+
+def _applying(
+    source: Any, key: str, start: Location, combination: Mapping[str, Any], combinations: list[dict[str, Any]]
+) -> Iterator[tuple[Any, Any, Location]]:
+    """The items under `key` whose `when` holds for this combination: fields, source and location."""
+
+    def holds(when: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+        # Compared as spelt too, so that `110` and "110" agree.
+        return all(
+            name in values and (wanted == values[name] or _spelt(wanted) == _spelt(values[name]))
+            for name, wanted in when.items()
+        )
+
+    for index, item in enumerate(source.get(key) or ()):
+        location = located(source, (key, index), start)
+        if not (isinstance(item, Mapping) and "when" in item):
+            yield item, item, location
+            continue
+        when = typed(item["when"])
+        if isinstance(when, Mapping) and holds(when, combination):
+            yield {name: value for name, value in item.items() if name != "when"}, item, location
+        elif not (isinstance(when, Mapping) and any(holds(when, other) for other in combinations)):
+            raise ShotgateError(
+                "No combination of the matrix meets this `when`, so it would never apply.",
+                help="Write it like {argument: value}, with values from `matrix`.",
+                location=located(item, ("when",), location),
+            )
+
+
+def _assertions(items: Iterator[tuple[Any, Any, Location]], settings: Settings) -> tuple[Assertion, ...]:
+    assertions: dict[str, Assertion] = {}
+    repeats: Counter[str] = Counter()
+    for fields, source, location in items:
+        with _blaming(source, location):
+            check = parse_check(fields)
+            if isinstance(check, FixedSizeCheck) and (check.shots or 0) > settings.max_shots:
+                raise ShotgateError(
+                    f"`shots` is more than `max_shots` ({settings.max_shots}).",
+                    help="Raise `max_shots` on the test.",
+                    field=("shots",),
+                )
+            name = check.name or f"{check.type}-{check.basis}"
+            repeats[name] += 1
+            if not check.name and repeats[name] > 1:
+                name += f"-{repeats[name]}"
+            if name in assertions:
+                raise ShotgateError(
+                    f"Two assertions are named `{name}`.", help="Rename one.", field=("name",)
+                )
+        check = check.model_copy(update={"outputs": check.outputs or settings.outputs})
+        source = source if isinstance(source, Mapping) else {}
+        assertions[name] = Assertion(name, check, location, settings.alpha, source)
+    return tuple(assertions.values())
+
+
+def _mutants(items: Iterator[tuple[Any, Any, Location]]) -> tuple[PlantedMutant, ...]:
+    mutants: dict[str, PlantedMutant] = {}
+    for fields, source, location in items:
+        with _blaming(source, location):
+            entry = validated(MutantEntry, fields)
+            if entry.name in mutants:
+                raise ShotgateError(
+                    f"Two mutants are named `{entry.name}`.", help="Rename one.", field=("name",)
+                )
+            folder = location.file.parent
+            mutants[entry.name] = PlantedMutant(
+                entry.name,
+                location,
+                entry.replace or "",
+                entry.replacement or "",
+                _existing(folder, entry.file, "file") if entry.file else None,
+                parse_program(entry.program, folder) if entry.program else None,
+            )
+    return tuple(mutants.values())
+
+
+def _existing(folder: Path, name: str, key: str) -> Path:
+    file = absolute(folder / name.replace("\\", "/"))
+    if not file.is_file():
+        nearby = [path.name for path in file.parent.glob("*.py")]
+        hint = f" {suggestion(file.name, nearby, 'files there')}" if nearby else ""
+        raise ShotgateError(
+            f"There is no file {shown(file)}.",
+            help=f"Paths are relative to the suite file.{hint}",
+            field=(key,),
+        )
+    return file
+
+
+def parse_program(text: str, folder: Path) -> ProgramRef:
+    place, _, name = (part.strip() for part in text.rpartition(":"))
+    is_file = place.endswith(".py")
+    if not all(part.isidentifier() for part in name.split(".") + ([] if is_file else place.split("."))):
+        raise ShotgateError(
+            f"`{text}` doesn't name a program.",
+            help="Write it as file.py:function or package.module:function.",
+            field=("program",),
+        )
+    if is_file:
+        return ProgramRef(folder, name, file=_existing(folder, place, "program"))
+    return ProgramRef(folder, name, module=place)

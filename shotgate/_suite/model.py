@@ -1,0 +1,94 @@
+"""Tests, ready to run."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from shotgate._checks.base import Check, GuaranteedCheck
+from shotgate._errors import Location, ShotgateError
+from shotgate._suite.settings import Settings
+from shotgate._suite.yaml_tree import line_of
+
+
+@dataclass(frozen=True)
+class ProgramRef:
+    """Where to find a program: `name` in a file or module, the Case called `case`, or `live` in memory."""
+
+    folder: Path
+    name: str = ""
+    file: Path | None = None
+    module: str | None = None
+    case: str | None = None
+    live: object = None
+
+
+@dataclass(frozen=True)
+class PlantedMutant:
+    name: str
+    location: Location
+    replace: str = ""
+    replacement: str = ""
+    file: Path | None = None
+    program: ProgramRef | None = None
+
+
+@dataclass(frozen=True)
+class Assertion:
+    name: str
+    # With the test's `outputs` filled in.
+    check: Check
+    location: Location
+    alpha: float
+    source: Mapping[str, object] = field(default_factory=dict)
+
+    @property
+    def has_budget(self) -> bool:
+        """Whether drift has a proved bound, which the noisy pass needs."""
+        return isinstance(self.check, GuaranteedCheck)
+
+    def digest(self) -> str:
+        """Identifies the specification. Budgets store it, so it must never change for the same assertion."""
+        fields = self.check.model_dump(exclude={"name"}, exclude_defaults=True) | {"type": self.check.type}
+        if "expected" in fields:
+            fields["expected"] = {key: round(share, 12) for key, share in fields["expected"].items()}
+        if "states" in fields:
+            fields["states"] = sorted(fields["states"])
+        return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class SuiteTest:
+    name: str
+    program: ProgramRef
+    settings: Settings
+    assertions: tuple[Assertion, ...]
+    mutants: tuple[PlantedMutant, ...]
+    location: Location
+    source: Mapping[str, object] = field(default_factory=dict)
+
+    def seed_for(self, *purpose: str) -> int:
+        """A seed of its own for each stream. Neighbouring raw seeds once gave overlapping streams."""
+        digest = hashlib.sha256(json.dumps([self.settings.seed, self.name, *purpose]).encode()).digest()
+        return int.from_bytes(digest[:8]) >> 1
+
+    def locate(self, error: ShotgateError, assertion: Assertion | None = None) -> ShotgateError:
+        """Point the error at the line of the key it blames, else at the assertion or the program."""
+        key = error.field[0] if error.field else None
+        if assertion and (key in assertion.source or key not in self.source):
+            return error.at(located(assertion.source, error.field, assertion.location))
+        path = error.field if key in self.source else ("program",)
+        return error.at(located(self.source, path, self.location))
+
+
+def located(source: object, path: tuple[str | int, ...], start: Location) -> Location:
+    return Location(start.file, line_of(source, path, start.line))
+
+
+@dataclass
+class Suites:
+    """What loaded, and the errors of what didn't."""
+
+    tests: list[SuiteTest] = field(default_factory=list)
+    errors: list[ShotgateError] = field(default_factory=list)

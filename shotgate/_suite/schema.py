@@ -1,0 +1,55 @@
+"""The JSON Schema for suite files, generated from the model."""
+
+import json
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from shotgate._checks.catalog import CHECK_TYPES
+from shotgate._suite.settings import MutantEntry, Settings, SuiteFile, TestEntry
+
+SCHEMA_URL = "https://raw.githubusercontent.com/shotgate/action/v1/docs/suite.schema.json"
+_WHEN = {"type": "object", "description": "Apply only to combinations of the matrix with these values."}
+
+
+def _ref(name: str) -> dict[str, str]:
+    return {"$ref": f"#/$defs/{name}"}
+
+
+def suite_schema() -> str:
+    models = [SuiteFile, Settings, TestEntry, MutantEntry, *CHECK_TYPES.values()]
+    definitions: dict[str, Any] = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
+    for model in (MutantEntry, *CHECK_TYPES.values()):
+        definitions[model.__name__]["properties"]["when"] = _WHEN
+    # if/then, unlike anyOf, lets an editor name the one mistake instead of every type that doesn't match.
+    assertion = {
+        "type": "object",
+        "required": ["type"],
+        "properties": {"type": {"enum": list(CHECK_TYPES)}},
+        "allOf": [
+            {
+                "if": {"properties": {"type": {"const": kind}}, "required": ["type"]},
+                "then": _ref(model.__name__),
+            }
+            for kind, model in CHECK_TYPES.items()
+        ],
+    }
+    test = definitions["TestEntry"]
+    test["properties"]["assertions"] = {"type": "array", "minItems": 1, "items": assertion}
+    test["properties"]["mutants"] = {"type": ["array", "null"], "items": _ref("MutantEntry")}
+    test["required"].append("assertions")
+    suite = definitions.pop("SuiteFile")
+    suite["properties"]["defaults"] = _ref("Settings")
+    suite["properties"]["tests"] = {"type": "array", "minItems": 1, "items": _ref("TestEntry")}
+    top = {"$schema": "https://json-schema.org/draft/2020-12/schema", "$id": SCHEMA_URL}
+    extras = {
+        "title": "Shotgate suite",
+        "required": ["tests"],
+        "patternProperties": {"^x-": {}},
+        "$defs": definitions,
+    }
+    return json.dumps(top | suite | extras, indent=1) + "\n"
+
+
+if __name__ == "__main__":
+    print(suite_schema(), end="")

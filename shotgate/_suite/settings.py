@@ -1,0 +1,136 @@
+"""The keys of a suite file, other than its assertions' own."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from shotgate._checks.base import DEFAULT_ALPHA, DEFAULT_MAX_SHOTS
+from shotgate._checks.values import ErrorRate, Name, Positive, PositiveCount, Strict, Tags, Whole, parse_real
+from shotgate._errors import ShotgateError
+from shotgate._suite.noise import DEFAULT_NOISE, Noise
+from shotgate._suite.yaml_tree import Unquoted, parse_yaml
+
+# Quest's state takes 16 * 2^n bytes, so 30 qubits are 16 GiB.
+QUBIT_LIMITS = {"quest": 30, "stim": 4096}
+
+
+def typed(value: Any) -> Any:
+    """An argument with its unquoted scalars read as bools and numbers. `010` stays text: it is bits."""
+    if isinstance(value, Mapping):
+        return {key: typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [typed(item) for item in value]
+    if not isinstance(value, Unquoted):
+        return value
+    if value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    if re.fullmatch(r"[-+]?\d{1,100}", value, re.ASCII):
+        return str(value) if re.match(r"0\d", value) else int(value)
+    number = parse_real(value)
+    return str(value) if number is None else number
+
+
+def parse_argument(text: str) -> tuple[str, Any]:
+    """NAME=VALUE from a command line, with the value read as a suite would read it."""
+    name, equals, value = text.partition("=")
+    if not (equals and name.isidentifier()):
+        raise ShotgateError(f"`{text}` is not an argument.", help="Write it as NAME=VALUE.")
+    try:
+        return name, typed(parse_yaml(value.encode(), Path("--arg")))
+    except ShotgateError:
+        return name, value
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+_ANY_CASE = BeforeValidator(_lower)
+Arguments = Annotated[dict[str, Any], BeforeValidator(typed)]
+Method = Literal["auto", "sampled", "exact"]
+
+
+class Settings(Strict):
+    qubits: PositiveCount | None = None
+    """The most qubits the program may use. By default its `@expected_qubits`, else found out."""
+    args: Arguments = Field(default_factory=dict)
+    """Keyword arguments for a Python factory, or run-time arguments for an entrypoint."""
+    outputs: Tags | None = None
+    """Tags that make up an outcome, in order. Every tag by default."""
+    alpha: ErrorRate = DEFAULT_ALPHA
+    """The error rate of each check, in each direction."""
+    max_shots: PositiveCount = DEFAULT_MAX_SHOTS
+    """Shots after which a check is INCONCLUSIVE."""
+    seed: Whole = 0
+    noise: Noise = DEFAULT_NOISE
+    """Depolarizing or leakage rates, a preset (default, helios, leakage), or false for no noisy pass."""
+    simulator: Annotated[Literal["auto", "quest", "stim"], _ANY_CASE] = "auto"
+    method: Annotated[Method, _ANY_CASE] = "auto"
+    timeout: Positive = 300.0
+    """Seconds for one test in one pass."""
+    panics: Annotated[Literal["error", "count"], _ANY_CASE] = "error"
+    """`count` makes a panic the outcome `panic`."""
+    platform: Annotated[Literal["helios", "sol"] | None, _ANY_CASE] = None
+    optimization: Annotated[Literal["default", "classical", "minimal"] | None, _ANY_CASE] = None
+    matrix: Annotated[dict[str, list[Any]] | list[dict[str, Any]] | None, BeforeValidator(typed)] = None
+    """A list of values for each argument, or a list of combinations. Each combination is one test."""
+
+    @model_validator(mode="after")
+    def _simulator_can_hold_the_qubits(self) -> Self:
+        simulator = "stim" if self.simulator == "auto" else self.simulator
+        if (self.qubits or 0) > QUBIT_LIMITS[simulator]:
+            raise too_many_qubits(self.qubits or 0, simulator)
+        return self
+
+
+def too_many_qubits(qubits: int, simulator: str) -> ShotgateError:
+    return ShotgateError(
+        f"{qubits} qubits are more than the limit of {QUBIT_LIMITS[simulator]} on {simulator}.",
+        help="Test a smaller instance. Only Clifford programs, on stim, can be large.",
+        field=("qubits",),
+    )
+
+
+class MutantEntry(Strict):
+    """A planted bug that the test's assertions must catch."""
+
+    name: Name
+    replace: str | None = None
+    """Text that occurs exactly once in `file`."""
+    replacement: str | None = Field(None, alias="with")
+    file: str | None = None
+    """Relative to the suite file. The program's own file by default."""
+    program: str | None = None
+    """A buggy variant to run instead, in place of `replace` and `with`."""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        edits = self.replace is not None or self.replacement is not None or self.file is not None
+        if edits if self.program else (not self.replace or self.replacement is None):
+            raise ShotgateError(
+                "A mutant has either `replace` and `with`, or `program`.",
+                help='To delete text, use `with: ""`.',
+            )
+        if self.replace and self.replace == self.replacement:
+            raise ShotgateError("This mutant changes nothing.", help="Make `with` differ.", field=("with",))
+        return self
+
+
+class TestEntry(Settings):
+    name: Name
+    """Unique across a run."""
+    program: str
+    """file.py:name, relative to the suite file, or package.module:name."""
+    assertions: list[Any] | None = None
+    mutants: list[Any] | None = None
+
+
+class SuiteFile(Strict):
+    suite_alpha: ErrorRate | None = None
+    """One false-failure rate, divided among this file's checks."""
+    defaults: dict[str, Any] | None = None
+    """Settings for every test in this file."""
+    tests: list[Any] | None = None

@@ -1,0 +1,243 @@
+"""Running tasks in forked processes that can be timed out, and ended with all their children.
+
+Forking lets every task share one import of Guppy, and lets a task be any closure, even over a program
+defined in a notebook. Only results are pickled.
+"""
+
+import contextlib
+import gc
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+import time
+import traceback
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Any, NoReturn, Protocol, Self
+
+from shotgate._errors import ShotgateError, TimedOut
+
+_LONGEST_BUILD = 1200.0
+_SLOW_BUILD = 8.0
+_STOPS = {signal.SIGINT, signal.SIGTERM}
+
+
+class Progress(Protocol):
+    def advance(self, phase: str, done: int, total: int) -> None: ...
+
+    def say(self, message: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Task[Result]:
+    run: Callable[[], Result]
+    timeout: float
+
+
+@dataclass
+class _Worker:
+    index: int
+    pid: int
+    channel: "Connection[Any, Any]"
+    folder: Path
+    timeout: float
+    deadline: float
+    building_since: float | None = None
+
+    @property
+    def limit(self) -> float:
+        return self.deadline if self.building_since is None else self.building_since + _LONGEST_BUILD
+
+
+# Set in a worker: its line to the parent, and the folder that outlives it.
+_channel: "Connection[Any, Any] | None" = None
+_shared_folder: Path | None = None
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def shared_folder() -> Path:
+    """Where a task may leave files for later tasks of the same run."""
+    return _shared_folder or Path(tempfile.gettempdir())
+
+
+@contextlib.contextmanager
+def building() -> Iterator[None]:
+    """Stop the task's clock: a toolchain's first build takes a minute, and that isn't the program's doing."""
+    if _channel:
+        _channel.send(("building", None))
+    try:
+        yield
+    finally:
+        if _channel:
+            _channel.send(("built", None))
+
+
+class Workers:
+    def __init__(self, jobs: int | None = None, progress: Progress | None = None) -> None:
+        self._jobs = jobs or available_cores()
+        self._progress = progress
+        self._running: list[_Worker] = []
+        self._warned_of_slow_build = False
+
+    def __enter__(self) -> Self:
+        self._folder = Path(tempfile.mkdtemp(prefix="shotgate-"))
+        # Workers watch this pipe, which closes even if we are killed outright.
+        self._lifeline = os.pipe()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with _signals_held():
+            for worker in list(self._running):
+                self._end(worker)
+            for end in self._lifeline:
+                os.close(end)
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def map[Result](self, phase: str, tasks: Sequence[Task[Result]]) -> list[Result | ShotgateError]:
+        """Each task's result or error, in order."""
+        results: dict[int, Result | ShotgateError] = {}
+        started = 0
+        while len(results) < len(tasks):
+            while started < len(tasks) and len(self._running) < self._jobs:
+                self._start(started, tasks[started])
+                started += 1
+            if self._progress:
+                self._progress.advance(phase, len(results), len(tasks))
+            patience = min(worker.limit for worker in self._running) - time.monotonic()
+            wait([worker.channel for worker in self._running], timeout=min(max(patience, 0), 0.25))
+            for worker in list(self._running):
+                if finished := self._poll(worker):
+                    results[worker.index] = finished[0]
+        return [results[index] for index in range(len(tasks))]
+
+    def _poll(self, worker: _Worker) -> tuple[Any] | None:
+        now = time.monotonic()
+        while worker.channel.poll():
+            try:
+                kind, result = worker.channel.recv()
+            except (EOFError, OSError):
+                return (self._crashed(worker),)
+            if kind == "done":
+                self._end(worker)
+                return (result,)
+            if worker.building_since is not None:
+                worker.deadline += now - worker.building_since
+            worker.building_since = now if kind == "building" else None
+        if now > worker.limit:
+            self._end(worker)
+            hint = (
+                "Look for an endless loop in the program or its imports. If it is only slow, raise `timeout`."
+            )
+            return (TimedOut(f"Timed out after {worker.timeout:g} s.", help=hint, field=("timeout",)),)
+        slow = worker.building_since is not None and now - worker.building_since > _SLOW_BUILD
+        if slow and self._progress and not self._warned_of_slow_build:
+            self._warned_of_slow_build = True
+            self._progress.say(
+                "Still building. A machine's first build compiles zig's runtime: up to a minute."
+            )
+        return None
+
+    def _crashed(self, worker: _Worker) -> ShotgateError:
+        with contextlib.suppress(OSError), (worker.folder / "output").open("rb") as output:
+            output.seek(max(0, output.seek(0, os.SEEK_END) - 2000))
+            last_words = output.read().decode(errors="replace").strip()
+            code = self._end(worker)
+            cause = f"was ended by {signal.strsignal(-code)!r}" if code < 0 else f"exited with code {code}"
+            return ShotgateError(
+                f"The process running this test {cause}.",
+                help="Check that the program doesn't end the process or run out of memory.",
+                detail=last_words or None,
+            )
+        self._end(worker)
+        return ShotgateError("The process running this test ended without a result.")
+
+    def _start(self, index: int, task: Task[Any]) -> None:
+        folder = Path(tempfile.mkdtemp(dir=self._folder))
+        ours, theirs = Pipe(duplex=False)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        with _signals_held(), warnings.catch_warnings():
+            # NumPy's idle thread pool triggers this warning, and survives forking.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            if (pid := os.fork()) == 0:
+                self._work(task, theirs, folder)
+            with contextlib.suppress(OSError):
+                os.setpgid(pid, pid)
+            self._running.append(
+                _Worker(index, pid, ours, folder, task.timeout, time.monotonic() + task.timeout)
+            )
+        theirs.close()
+
+    def _end(self, worker: _Worker) -> int:
+        with _signals_held():
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(worker.pid, signal.SIGKILL)
+            _, status = os.waitpid(worker.pid, 0)
+            self._running.remove(worker)
+            worker.channel.close()
+            shutil.rmtree(worker.folder, ignore_errors=True)
+        return os.waitstatus_to_exitcode(status)
+
+    def _work(self, task: Task[Any], channel: "Connection[Any, Any]", folder: Path) -> NoReturn:
+        global _channel, _shared_folder
+        try:
+            _channel, _shared_folder = channel, self._folder
+            os.setpgid(0, 0)
+            for stop in _STOPS:
+                signal.signal(stop, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
+            # Collecting inherited objects would only copy their pages.
+            gc.freeze()
+            _isolate(folder)
+            os.close(self._lifeline[1])
+            threading.Thread(target=self._follow_parent, daemon=True).start()
+            try:
+                result = task.run()
+            except ShotgateError as error:
+                result = error
+            except Exception as error:
+                result = ShotgateError(
+                    f"Shotgate itself failed: {error!r}.",
+                    help="Please report this, with the details below.",
+                    detail=traceback.format_exc(),
+                )
+            channel.send(("done", result))
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(1)
+
+    def _follow_parent(self) -> None:
+        os.read(self._lifeline[0], 1)
+        shutil.rmtree(self._folder, ignore_errors=True)
+        os.killpg(0, signal.SIGKILL)
+
+
+def _isolate(folder: Path) -> None:
+    """Keep temporary files and the program's prints in the worker's own folder."""
+    os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    output = (folder / "output").open("a", buffering=1, encoding="utf-8", errors="replace")
+    os.dup2(output.fileno(), 1)
+    os.dup2(output.fileno(), 2)
+    sys.stdout = sys.stderr = output
+
+
+@contextlib.contextmanager
+def _signals_held() -> Iterator[None]:
+    """An interrupt halfway through starting or ending a worker would lose track of it."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
