@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from guppylang.defs import GuppyDefinition, GuppyFunctionDefinition
 from guppylang.emulator import EmulatorBuilder, EmulatorInstance
-from guppylang.optimizer import OptimizerInstance
+from guppylang.optimizer import OptimizationLevel, OptimizerInstance
 from hugr.package import Package, PackagePointer
 
 from shotgate._emulator import upstream
@@ -152,22 +152,24 @@ def _from_function(
             help="Name a @guppy function that allocates them, calls this one and returns them.",
             field=("program",),
         )
+    # Guppy wires up run-time arguments after optimising, and the other order would drop the whole program.
+    # Without arguments the build optimises, which a cache hit skips.
+    wanted = settings.optimization or "default"
+    now, later = (wanted, "minimal") if signature.inputs else ("minimal", wanted)
     if signature.output != "None":
         entrypoint, width = measuring(function, signature, basis)
-        package, specs = _compile(entrypoint)
+        package, specs = _compile(entrypoint, now)
     elif set(basis) == {"Z"}:
-        package, specs = _compile(function)
+        package, specs = _compile(function, now)
     else:
-        package, specs = _compile_rotated(function, basis, tags)
+        package, specs = _compile_rotated(function, now, basis, tags)
     _check_arguments(specs, arguments)
     settings = settings.model_copy(update={"qubits": settings.qubits or upstream.expected_qubits(function)})
-    return replace(
-        _from_package(package, arguments, settings, settings.optimization or "default"), width=width
-    )
+    return replace(_from_package(package, arguments, settings, later), width=width)
 
 
 def _compile_rotated(
-    function: _Function, basis: str, tags: Collection[str] | None
+    function: _Function, optimization: str, basis: str, tags: Collection[str] | None
 ) -> tuple[Package, Sequence[Any]]:
     reach = Reach(function)
     try:
@@ -178,10 +180,10 @@ def _compile_rotated(
                 field=("basis",),
             )
         with reach.replaced(rotate_readout(reach.entry, reach.functions, basis, tags)):
-            return _compile(function)
+            return _compile(function, optimization)
     except Exception as error:
         # If the program is broken as written, that is the error to show.
-        _compile(function)
+        _compile(function, "minimal")
         if isinstance(error, NoBasis):
             raise
         raise NoBasis(
@@ -203,9 +205,11 @@ class _Intercept(EmulatorBuilder):
         raise _Compiled(package, arg_specs)
 
 
-def _compile(function: _Function) -> tuple[Package, Sequence[Any]]:
+def _compile(function: _Function, optimization: str) -> tuple[Package, Sequence[Any]]:
     try:
-        function.with_minimal_opt().emulator(upstream.expected_qubits(function) or 1, builder=_Intercept())
+        function.with_opt_level(OptimizationLevel(optimization)).emulator(
+            upstream.expected_qubits(function) or 1, builder=_Intercept()
+        )
     except _Compiled as compiled:
         return compiled.args[0], compiled.args[1]
     raise AssertionError("Guppy built an emulator without the builder")
