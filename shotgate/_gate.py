@@ -20,9 +20,7 @@ def gate(program: object, *checks: Check | Mapping[str, Any], **settings: Any) -
     __tracebackhide__ = True
     for key in ("noise", "mutants"):
         if settings.get(key):
-            raise ShotgateError(
-                f"gate runs only the ideal pass, so `{key}` would do nothing.", help="Use a suite."
-            )
+            raise ShotgateError(f"gate runs only the ideal pass, so `{key}` would do nothing.", help="Use a suite.")
     name = getattr(getattr(program, "wrapped", None), "name", None) or getattr(program, "__name__", "program")
     tests = case_tests(Case(name, program, checks, **settings), None, caller(1))
     with Workers() as workers:

@@ -135,16 +135,12 @@ class Workers:
             worker.building_since = now if kind == "building" else None
         if now > worker.limit:
             self._end(worker)
-            hint = (
-                "Look for an endless loop in the program or its imports. If it is only slow, raise `timeout`."
-            )
+            hint = "Look for an endless loop in the program or its imports. If it is only slow, raise `timeout`."
             return (TimedOut(f"Timed out after {worker.timeout:g} s.", help=hint, field=("timeout",)),)
         slow = worker.building_since is not None and now - worker.building_since > _SLOW_BUILD
         if slow and self._progress and not self._warned_of_slow_build:
             self._warned_of_slow_build = True
-            self._progress.say(
-                "Still building. A machine's first build compiles zig's runtime: up to a minute."
-            )
+            self._progress.say("Still building. A machine's first build compiles zig's runtime: up to a minute.")
         return None
 
     def _crashed(self, worker: _Worker) -> ShotgateError:
@@ -173,9 +169,7 @@ class Workers:
                 self._work(task, theirs, folder)
             with contextlib.suppress(OSError):
                 os.setpgid(pid, pid)
-            self._running.append(
-                _Worker(index, pid, ours, folder, task.timeout, time.monotonic() + task.timeout)
-            )
+            self._running.append(_Worker(index, pid, ours, folder, task.timeout, time.monotonic() + task.timeout))
         theirs.close()
 
     def _end(self, worker: _Worker) -> int:

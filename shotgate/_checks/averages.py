@@ -12,6 +12,9 @@ from shotgate._errors import ShotgateError
 from shotgate._stats.bounds import DEFAULT_GAP, outward
 from shotgate._stats.window import Side, Window
 
+# Outcomes are rounded to 9 decimals.
+_ROUNDED = 1e-9
+
 
 class _Leakage(GuaranteedCheck):
     whole_outcomes = True
@@ -94,15 +97,11 @@ class _Bounded(GuaranteedCheck):
     def _quantity(self) -> str: ...
 
     def average(self, weights: Mapping[str, float]) -> float:
-        return sum(self._value(outcome) * weight for outcome, weight in weights.items()) / sum(
-            weights.values()
-        )
+        return sum(self._value(outcome) * weight for outcome, weight in weights.items()) / sum(weights.values())
 
     def _validate_fields(self) -> None:
         low, high = self._span()
-        bounds = {
-            key: getattr(self, key) for key in ("min", "equals", "max") if getattr(self, key) is not None
-        }
+        bounds = {key: getattr(self, key) for key in ("min", "equals", "max") if getattr(self, key) is not None}
         if not bounds:
             raise ShotgateError("This check has no bounds.", help="Give `equals`, `min` or `max`.")
         for key, bound in bounds.items():
@@ -123,46 +122,47 @@ class _Bounded(GuaranteedCheck):
                 field=("tolerance",),
             )
 
-    def _edge(self, limit: float | None, *, upper: bool) -> float | None:
-        """Where distance starts on one side, on the scale from 0 to 1."""
-        low, high = self._span()
-        if self.equals is None:
-            edge = limit
-        elif limit is None:
-            edge = self.equals
-        else:
-            # A limit inside the tolerance must still hold, so it is where the tolerance runs out.
-            slack = self._default_allow() if (written := self._written_allow()) is None else written
-            edge = min(self.equals, limit - slack) if upper else max(self.equals, limit + slack)
-        return None if edge is None else (edge - low) / (high - low)
-
     def _default_allow(self) -> float:
         low, high = self._span()
         return 0.0 if self.equals is None else 0.02 * (high - low)
 
+    def _side(self, limit: float | None, allow: float, detect: float | None, *, upper: bool) -> Side | None:
+        low, high = self._span()
+        scale, sign, written = high - low, 1 if upper else -1, self._written_allow()
+        edge = limit if self.equals is None else self.equals
+        if edge is None:
+            return None
+        slack = self._default_allow() if written is None else written
+        if self.equals is not None and limit is not None and sign * (limit - self.equals) < slack:
+            # A limit inside the tolerance must still hold, so it is where the tolerance runs out.
+            edge = limit - sign * slack
+        elif self.equals is not None and written is None:
+            detect = detect or 0.08 * scale
+        # From here on, too high is the wrong direction and the range is 0 to 1.
+        facing = (edge - low if upper else high - edge) / scale
+        tolerated = facing + allow / scale
+        if facing >= 1 - 1e-12:
+            return None
+        if tolerated >= 1 - 1e-12:
+            # This side can't fail, and is kept only so that the distance is reported truly.
+            return Side((edge - low) / scale, allow + 1e-6 * scale, upper)
+        wrong = outward(tolerated) if self.binary else min(tolerated + DEFAULT_GAP, 1.0)
+        return Side((edge - low) / scale, detect or (wrong - facing) * scale, upper)
+
     def _rule(self, alpha: float, allow: float | None, detect: float | None) -> Window:
         low, high = self._span()
-        scale = high - low
-        if allow is None and detect is None and self.equals is not None:
-            detect = 0.08 * scale
         allow = self._default_allow() if allow is None else allow
         if detect is not None:
             self._require_gap(allow, detect)
-        sides = []
-        for limit, upper in ((self.max, True), (self.min, False)):
-            if (edge := self._edge(limit, upper=upper)) is None:
-                continue
-            tolerated = (edge if upper else 1 - edge) + allow / scale
-            if tolerated < 1 - 1e-12:
-                gap = outward(tolerated) - tolerated if self.binary else DEFAULT_GAP
-                sides.append(Side(edge, detect or allow + gap * scale, upper))
-        if not sides:
+        both = self._side(self.max, allow, detect, upper=True), self._side(self.min, allow, detect, upper=False)
+        sides = [side for side in both if side]
+        if all(side.facing(side.edge) + allow / (high - low) >= 1 - 1e-12 for side in sides):
             raise cannot_fail(f"its bounds allow every value from {low:g} to {high:g}")
 
         def score(outcome: str) -> float:
-            return (self._value(outcome) - low) / scale
+            return (self._value(outcome) - low) / (high - low)
 
-        return Window(score, sides, allow=allow, alpha=alpha, scale=scale, binary=self.binary)
+        return Window(score, sides, allow=allow, alpha=alpha, scale=high - low, binary=self.binary)
 
     def describe(self) -> str:
         limits = (("=", self.equals), (">=", self.min), ("<=", self.max))
@@ -199,9 +199,7 @@ class ExpectationValue(_Bounded):
 
     def _validate_fields(self) -> None:
         if self.bits is not None and (not self.bits or len(set(self.bits)) < len(self.bits)):
-            raise ShotgateError(
-                "`bits` is empty or repeats a bit.", help="List each bit once.", field=("bits",)
-            )
+            raise ShotgateError("`bits` is empty or repeats a bit.", help="List each bit once.", field=("bits",))
         super()._validate_fields()
 
     def accept(self, kinds: str, outcome: str) -> None:
@@ -248,8 +246,7 @@ class Mean(_Bounded):
                 f"A mean needs one number from each shot, and the program reported `{outcome}`.",
                 help="Name one numeric tag in `outputs`.",
             )
-        # Outcomes are rounded to 9 decimals.
-        if not self.range[0] - 1e-9 <= float(outcome) <= self.range[1] + 1e-9:
+        if not self.range[0] <= self._value(outcome) <= self.range[1]:
             raise ShotgateError(
                 f"The program reported {outcome}, outside `range`.",
                 help="Widen `range` to hold every possible value: the guarantee rests on it.",
@@ -260,7 +257,9 @@ class Mean(_Bounded):
         return self.range
 
     def _value(self, outcome: str) -> float:
-        return min(max(float(outcome), self.range[0]), self.range[1])
+        # Rounding must not move a value off the end of the range, where any excess at all is proof.
+        value = float(outcome)
+        return next((end for end in self.range if abs(value - end) <= _ROUNDED), value)
 
     def _quantity(self) -> str:
         return "the mean"

@@ -197,9 +197,10 @@ class GuaranteedCheck(OutcomeCheck):
     def judge_exact(self, weights: Mapping[Any, float], unvisited: float, terms: Terms) -> Finding | None:
         rule = self.rule(terms.alpha, terms.budget)
         low, high = rule.distance_range(weights, unvisited)
-        if low <= rule.allow + ROUNDING < high:
+        limit = rule.allow + max(ROUNDING, 1e-14 * rule.largest_distance)
+        if low <= limit < high:
             return None
-        verdict = Verdict.PASS if high <= rule.allow + ROUNDING else Verdict.FAIL
+        verdict = Verdict.PASS if high <= limit else Verdict.FAIL
         return Finding(verdict, rule.distance(weights), (low, high), rule.allow, rule.detect, weights=weights)
 
 

@@ -36,9 +36,7 @@ class _Expecting(GuaranteedCheck):
     def require_falsifiable(self, bits: int, finding: Finding) -> None:
         furthest = 1 - min(self.expected.values())
         if len(self.expected) >= 2**bits and (finding.detect or 0) > furthest + 1e-9:
-            raise cannot_fail(
-                f"no distribution over {bits} bits is further than {furthest:g} from `expected`"
-            )
+            raise cannot_fail(f"no distribution over {bits} bits is further than {furthest:g} from `expected`")
 
 
 class DistributionTvd(_Expecting, _FixedGap):

@@ -17,9 +17,7 @@ from shotgate._stats.sequential import Verdict
 def _estimate(name: str, value: float, holds: bool, weights: Mapping[str, float], *, exact: bool) -> Finding:
     note = f"The {name} is {value:.6g} bits."
     if not exact:
-        note += (
-            f" This is one estimate from {sum(weights.values()):,.0f} shots, with no guarantee on its errors."
-        )
+        note += f" This is one estimate from {sum(weights.values()):,.0f} shots, with no guarantee on its errors."
     return Finding(Verdict.PASS if holds else Verdict.FAIL, value, alpha=None, notes=[note])
 
 
@@ -63,9 +61,11 @@ class ChiSquare(_Expecting):
         return Finding(Verdict.FAIL if rejected else Verdict.PASS, alpha=significance, notes=[note])
 
     def require_falsifiable(self, bits: int, finding: Finding) -> None:
-        rarest = min(self.expected.values())
-        if len(self.expected) >= 2**bits and self.shots and rarest**self.shots > (finding.alpha or 1):
-            raise cannot_fail(f"no sample of {self.shots} shots is unlikely enough", key="shots")
+        rarest, shots = min(self.expected.values()), round(sum(finding.weights.values()))
+        # The most extreme sample is all one rarest outcome.
+        least_p_value = sum(share <= rarest * (1 + ROUNDING) for share in self.expected.values()) * rarest**shots
+        if len(self.expected) >= 2**bits and not finding.exact and least_p_value > (finding.alpha or 0):
+            raise cannot_fail(f"no sample of {shots} shots is unlikely enough", key="shots")
 
     def describe(self) -> str:
         return "counts that fit the expected distribution"
@@ -102,9 +102,7 @@ class ShannonEntropy(FixedSizeCheck):
         if self.max is None and not self.min:
             raise cannot_fail("it needs a `min` above 0, or a `max`")
         if self.max is not None and self.max < self.min:
-            raise ShotgateError(
-                "These bounds contradict each other.", help="Keep min <= max.", field=("min",)
-            )
+            raise ShotgateError("These bounds contradict each other.", help="Keep min <= max.", field=("min",))
         return self
 
     def _evaluate(self, weights: Mapping[str, float], terms: Terms, *, exact: bool) -> Finding:
@@ -116,15 +114,11 @@ class ShannonEntropy(FixedSizeCheck):
                 help="Raise `shots` and `max_shots`, or use `method: exact`.",
             )
         value = entropy(weights)
-        return _estimate(
-            "entropy", value, self.min - ROUNDING <= value <= most + ROUNDING, weights, exact=exact
-        )
+        return _estimate("entropy", value, self.min - ROUNDING <= value <= most + ROUNDING, weights, exact=exact)
 
     def require_falsifiable(self, bits: int, finding: Finding) -> None:
         if not self.min and self.max is not None and self.max >= bits:
             raise cannot_fail(f"{bits} bits never have more entropy than {bits}", key="max")
 
     def describe(self) -> str:
-        return f"an entropy of at least {self.min:g}" + (
-            "" if self.max is None else f" and at most {self.max:g}"
-        )
+        return f"an entropy of at least {self.min:g}" + ("" if self.max is None else f" and at most {self.max:g}")

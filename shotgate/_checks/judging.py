@@ -83,12 +83,15 @@ def _judge_sample(trial: Trial[Tape]) -> Finding:
         if finding.verdict is not Verdict.FAIL:
             _await_tags(reader, tape, max_shots)
     _require_meaning(trial, readers, finding)
+    if not trial.check.outputs and (unseen := (trial.sources[0].declared_tags or set()) - {*finding.tags}):
+        finding.notes.append(
+            f"No completed shot reported {', '.join(sorted(unseen))}. If one ever does, every outcome "
+            "changes; set `outputs` to settle which tags count."
+        )
     if len(draws) == 1:
         used = trial.sources[0].drawn[: finding.shots]
         quick = replace(trial.terms, explain=False)
-        _suggest_order(
-            trial, finding, lambda other: trial.check.judge_sample(_Draws(other, used, max_shots), quick)
-        )
+        _suggest_order(trial, finding, lambda other: trial.check.judge_sample(_Draws(other, used, max_shots), quick))
     return finding
 
 
@@ -143,9 +146,7 @@ def judge_exact(trial: Trial[Distribution]) -> Finding | None:
     _require_meaning(trial, readers, finding)
     if len(tables) == 1:
         weights = trial.sources[0].weights
-        _suggest_order(
-            trial, finding, lambda other: trial.check.judge_exact(other.weigh(weights), 0.0, trial.terms)
-        )
+        _suggest_order(trial, finding, lambda other: trial.check.judge_exact(other.weigh(weights), 0.0, trial.terms))
     return finding
 
 
@@ -154,9 +155,7 @@ def _suggest_order(trial: Trial[Any], finding: Finding, retry: Callable[[Reader]
     if finding.verdict is not Verdict.FAIL or not trial.terms.explain or not trial.check.named_outcomes():
         return
     reported = [tag for tag in trial.sources[0].tags if tag in finding.tags]
-    orders = [
-        (Reader(trial.check, finding.tags, backwards=True), "with the bits reversed: index 0 is on the left")
-    ]
+    orders = [(Reader(trial.check, finding.tags, backwards=True), "with the bits reversed: index 0 is on the left")]
     if len(reported) == len(finding.tags) and tuple(reported) != finding.tags:
         hint = f"with the tags in reporting order: set `outputs: [{', '.join(reported)}]`"
         orders.insert(0, (Reader(trial.check, reported), hint))
@@ -168,9 +167,7 @@ def _suggest_order(trial: Trial[Any], finding: Finding, retry: Callable[[Reader]
         if other is None or other.verdict is Verdict.FAIL:
             continue
         # The few shots that sufficed to fail are seldom enough to pass.
-        closer = (
-            isinstance(trial.check, GuaranteedCheck) and (other.distance or 0) <= (finding.distance or 0) / 2
-        )
+        closer = isinstance(trial.check, GuaranteedCheck) and (other.distance or 0) <= (finding.distance or 0) / 2
         if other.verdict is Verdict.PASS or closer:
             finding.notes.append(f"The outcomes would fit {hint}.")
             return

@@ -138,14 +138,32 @@ class Reader:
             )
         shapes = _shapes(source.seen, self.tags)
         self._require_keys_fit(source, shapes)
-        if len(shapes) == 1 and set(kinds := "".join(*shapes)) == {BIT} and source.conceivable:
+        free_bits = self._unpinned_bits(*shapes) if len(shapes) == 1 else None
+        if free_bits is not None and source.conceivable:
             try:
-                self.check.require_falsifiable(len(kinds), finding)
+                self.check.require_falsifiable(free_bits, finding)
             except ShotgateError:
                 shots = [*source.seen, *source.conceivable()]
                 endings = {shot.ending for shot in shots if shot.ending and self._counts(shot)}
                 if _shapes(shots, self.tags) == shapes and endings <= set(self.check.named_outcomes()):
                     raise
+
+    def _unpinned_bits(self, shape: Shape) -> int | None:
+        """How many of an outcome's values `given` leaves free, if all are bits. Raises if a key defies it."""
+        given = self.check.given or {}
+        pinned: dict[int, str] = {}
+        for index, (tag, kinds) in enumerate(zip(self.tags, shape, strict=False)):
+            if tag in given:
+                pinned |= dict(enumerate(parse_key(given[tag], [kinds]) or (), len("".join(shape[:index]))))
+        for atoms, key in self._named(shape).items():
+            expected = self.check.expected_shares().get(key, 1.0) > 0 or not self.check.whole_outcomes
+            if expected and any(atoms[position] != value for position, value in pinned.items()):
+                raise ShotgateError(
+                    f"No shot that meets `given` can match `{key}`.",
+                    help=f"Outcomes are made of the tags {', '.join(self.tags)}. Correct it, or set `outputs`.",
+                    field=(self.check.keys_field, key),
+                )
+        return len("".join(shape)) - len(pinned) if set("".join(shape)) == {BIT} else None
 
     def require_tags(self, source: Source) -> None:
         for tag in self.unreported_tags(source):

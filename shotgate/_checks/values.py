@@ -47,9 +47,7 @@ def _whole(value: Any) -> Any:
         return _real(value)
     # 16.000 is sixteen to some and sixteen thousand to others.
     if not re.fullmatch(r"[-+]?\d[\d_]{0,30}(\.0|[eE]\+?\d)?", value.strip(), re.ASCII):
-        raise ShotgateError(
-            f"`{value}` is not a whole number.", help="Write it like 16000, with no separators."
-        )
+        raise ShotgateError(f"`{value}` is not a whole number.", help="Write it like 16000, with no separators.")
     return int(Fraction(value.replace("_", "")))
 
 

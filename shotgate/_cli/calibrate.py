@@ -7,9 +7,7 @@ from shotgate._cli import options
 
 @click.command("calibrate")
 @options.budgets
-@click.option(
-    "--shots", type=click.IntRange(min=1), help="Shots for each basis.  [default: 200,000, or what fits]"
-)
+@click.option("--shots", type=click.IntRange(min=1), help="Shots for each basis.  [default: 200,000, or what fits]")
 @options.selection
 @options.reports
 def command(**given: Any) -> int:

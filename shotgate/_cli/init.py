@@ -78,6 +78,4 @@ def _offer_workflow(wanted: bool | None, suite: str) -> None:
         _create(_WORKFLOW_FILE, _WORKFLOW + inputs)
         click.echo(f"Wrote {_WORKFLOW_FILE}.")
     elif wanted is None:
-        click.echo(
-            f"\nTo gate pull requests, save this as {_WORKFLOW_FILE} (--workflow does):\n\n{_WORKFLOW}{inputs}"
-        )
+        click.echo(f"\nTo gate pull requests, save this as {_WORKFLOW_FILE} (--workflow does):\n\n{_WORKFLOW}{inputs}")

@@ -23,6 +23,4 @@ def command(**given: Any) -> int:
 
     budgets = given["budgets"] or (DEFAULT_BUDGETS if given["noise"] else None)
     judging = Judging(given["test"], given["results"], given["basis"].upper(), budgets)
-    return deliver(
-        given, Report(command="judge"), lambda workers: judge_recording(plan_from(given, workers), judging)
-    )
+    return deliver(given, Report(command="judge"), lambda workers: judge_recording(plan_from(given, workers), judging))

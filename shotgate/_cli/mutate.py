@@ -20,9 +20,7 @@ def _score(_: click.Context, __: click.Parameter, text: str | None) -> float | N
 @click.command("mutate")
 @click.option("--list", "list_only", is_flag=True, help="Show the mutants without running them.")
 @click.option("--diff", metavar="BASE", help="Mutate only lines changed since this git revision.")
-@click.option(
-    "--min-score", metavar="X", callback=_score, help="Fail below this score, not on any missed mutant."
-)
+@click.option("--min-score", metavar="X", callback=_score, help="Fail below this score, not on any missed mutant.")
 @click.option(
     "--max-mutants",
     type=click.IntRange(min=1),

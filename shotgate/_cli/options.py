@@ -48,20 +48,14 @@ paths = click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(p
 keyword = click.option("-k", "keyword", metavar="TEXT", help="Only tests whose name contains TEXT.")
 z_only = click.option("--z-only", is_flag=True, help="Only checks in the Z basis.")
 # Eager, so that --shard can tell whether it was random.
-seed = click.option(
-    "--seed", metavar="N|random", callback=_seed, is_eager=True, help="Override every test's seed."
-)
-jobs = click.option(
-    "--jobs", "-j", type=click.IntRange(min=1), help="Worker processes.  [default: every core]"
-)
+seed = click.option("--seed", metavar="N|random", callback=_seed, is_eager=True, help="Override every test's seed.")
+jobs = click.option("--jobs", "-j", type=click.IntRange(min=1), help="Worker processes.  [default: every core]")
 budgets = click.option("--budgets", type=FILE, help="The budgets file.  [default: budgets.json]")
 selection = combine(
     paths,
     keyword,
     seed,
-    click.option(
-        "--method", type=click.Choice(["auto", "sampled", "exact"]), help="Override every test's method."
-    ),
+    click.option("--method", type=click.Choice(["auto", "sampled", "exact"]), help="Override every test's method."),
     click.option("--shard", metavar="I/N", callback=_shard, help="Do the Ith of N parts, from 1."),
     jobs,
 )

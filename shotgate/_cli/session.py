@@ -43,14 +43,15 @@ class _ProgressBar:
 @contextlib.contextmanager
 def working(options: Mapping[str, Any]) -> Iterator[Workers]:
     progress = _ProgressBar()
-    with contextlib.nullcontext() if progress.bar.disable else progress.bar:
-        with Workers(options.get("jobs"), progress) as workers:
-            yield workers
+    showing = contextlib.nullcontext() if progress.bar.disable else progress.bar
+    with showing, Workers(options.get("jobs"), progress) as workers:
+        yield workers
 
 
 def plan_from(options: Mapping[str, Any], workers: Workers) -> Plan:
-    chosen = {field.name: options[field.name] for field in fields(Selection) if field.name in options}
-    return make_plan(Selection(**chosen | {"paths": options["paths"] or DEFAULT_PATHS}), workers)
+    chosen: dict[str, Any] = {field.name: options[field.name] for field in fields(Selection) if field.name in options}
+    chosen["paths"] = chosen["paths"] or DEFAULT_PATHS
+    return make_plan(Selection(**chosen), workers)
 
 
 def show_error(error: ShotgateError) -> int:
@@ -65,9 +66,7 @@ def deliver(options: Mapping[str, Any], empty: Report, work: Callable[[Workers],
     inputs |= {each.resolve() for key in ("paths", "reports") for each in options.get(key, ())}
     for file in files.values():
         if file.resolve() in inputs:
-            return show_error(
-                ShotgateError(f"{shown(file)} is an input.", help="Write the report elsewhere.")
-            )
+            return show_error(ShotgateError(f"{shown(file)} is an input.", help="Write the report elsewhere."))
         # If this run is cut short, an earlier run's green report must not be taken for its own.
         with contextlib.suppress(OSError):
             if file.is_file():

@@ -5,7 +5,6 @@ import functools
 import hashlib
 import importlib.metadata
 import json
-import os
 import platform
 import tempfile
 from dataclasses import dataclass
@@ -17,6 +16,8 @@ from guppylang.optimizer import OptimizationLevel
 from hugr.ops import Custom, ExtOp
 from hugr.package import Package
 from selene_argreader_plugin import ArgReaderPlugin
+from selene_sim.build import build as build_executable
+from selene_sim.instance import SeleneInstance
 
 from shotgate import _workers
 from shotgate._emulator import cache, upstream
@@ -47,7 +48,7 @@ def toolchain() -> str:
             hashlib.sha256(Path(__file__).with_name("traits.py").read_bytes()).hexdigest(),
             [str(selene_sim.dist_dir), platform.system(), platform.libc_ver()],
             [llvmlite.binding.get_host_cpu_name(), llvmlite.binding.get_host_cpu_features().flatten()],
-            os.environ.get(upstream.ZIG_TARGET_VARIABLE),
+            upstream.zig_target(),
         ]
     )
 
@@ -55,9 +56,7 @@ def toolchain() -> str:
 def operation_names(package: Package) -> set[str]:
     operations = (data.op for module in package.modules for _, data in module.nodes())
     return {
-        op.op_def().name if isinstance(op, ExtOp) else op.op_name
-        for op in operations
-        if isinstance(op, ExtOp | Custom)
+        op.op_def().name if isinstance(op, ExtOp) else op.op_name for op in operations if isinstance(op, ExtOp | Custom)
     }
 
 
@@ -72,9 +71,7 @@ def build(package: Package, *, target: str, optimization: str, reads_arguments: 
                     for step in OptimizationLevel(optimization).passes():
                         step.run(module, inplace=True)
                 utilities = [ArgReaderPlugin()] if reads_arguments else []
-                packed = _pack(
-                    selene_sim.build(package, build_dir=Path(folder), platform=target, utilities=utilities)
-                )
+                packed = _pack(build_executable(package, build_dir=Path(folder), platform=target, utilities=utilities))
             except Exception as error:
                 raise ShotgateError(
                     "Selene can't build this program.",
@@ -85,12 +82,12 @@ def build(package: Package, *, target: str, optimization: str, reads_arguments: 
     return _unpack(packed)
 
 
-def adopt(instance: selene_sim.SeleneInstance) -> Binary:
+def adopt(instance: SeleneInstance) -> Binary:
     """Take over an executable that the user's own code built."""
     return _unpack(_pack(instance))
 
 
-def _pack(instance: selene_sim.SeleneInstance) -> bytes:
+def _pack(instance: SeleneInstance) -> bytes:
     traits = dataclasses.asdict(read_traits(upstream.bitcode(instance)))
     header = json.dumps({"folders": list(map(str, instance.library_search_dirs)), "traits": traits})
     return header.encode() + b"\n" + instance.executable.read_bytes()

@@ -43,9 +43,7 @@ def store(key: str, content: bytes) -> None:
 def prune() -> None:
     """Drop the least recently used entries that don't fit."""
     with contextlib.suppress(OSError):
-        entries = sorted(
-            ((file.stat(), file) for file in _folder().iterdir()), key=lambda each: -each[0].st_mtime
-        )
+        entries = sorted(((file.stat(), file) for file in _folder().iterdir()), key=lambda each: -each[0].st_mtime)
         size = 0
         for count, (status, file) in enumerate(entries):
             size += status.st_size

@@ -62,9 +62,7 @@ class _Guess:
 
     def record(self, results: Record) -> Record:
         steps = self.branch.path.steps
-        seen = (
-            bit for index, bit in zip(self.indices, results, strict=False) if steps[index].kind == MEASURE
-        )
+        seen = (bit for index, bit in zip(self.indices, results, strict=False) if steps[index].kind == MEASURE)
         return (*self.branch.record, *seen)
 
 

@@ -16,7 +16,7 @@ from types import CodeType, ModuleType
 from shotgate._errors import ShotgateError
 
 _LIBRARY_FOLDERS = tuple(
-    Path(folder).resolve()
+    Path(str(folder)).resolve()
     for folder in (
         *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
         *site.getsitepackages(),
@@ -39,9 +39,7 @@ def is_users(filename: str) -> bool:
 def _users_modules() -> list[str]:
     # Testing for library folders as text first avoids resolving thousands of paths.
     prefixes = tuple(f"{folder}/" for folder in _LIBRARY_FOLDERS)
-    files = {
-        name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())
-    }
+    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
     return [
         name
         for name, file in files.items()
@@ -79,9 +77,7 @@ class Importer:
         self.imported.append(Path(filename))
         return loader
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         others = (finder for finder in sys.meta_path if finder is not self)
         spec = next((spec for finder in others if (spec := finder.find_spec(name, path, target))), None)
         origin = spec.origin if spec and spec.origin and spec.origin.endswith(".py") else None
@@ -95,14 +91,10 @@ class Importer:
         if len(parts) > 1:
             module = importlib.import_module(".".join(parts).removesuffix(".__init__"))
             if not module.__file__ or not file.samefile(module.__file__):
-                raise ShotgateError(
-                    f"The package `{parts[0]}` has the name of an installed one.", help="Rename it."
-                )
+                raise ShotgateError(f"The package `{parts[0]}` has the name of an installed one.", help="Rename it.")
             return module
         name = file.stem if file.stem not in sys.modules and "." not in file.stem else "_shotgate_program"
-        spec = importlib.util.spec_from_file_location(
-            name, file, loader=(loader := self._loader(name, str(file)))
-        )
+        spec = importlib.util.spec_from_file_location(name, file, loader=(loader := self._loader(name, str(file))))
         assert spec is not None
         # Guppy looks a struct's module up while the module is still executing.
         module = sys.modules[name] = importlib.util.module_from_spec(spec)

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from selene_sim import SeleneInstance
+from selene_sim.instance import SeleneInstance
 from selene_sim.timeout import Timeout
 
 from shotgate._checks.outcomes import EXIT, PANIC, Shot, Value, make_shot
@@ -93,18 +93,14 @@ def qubit_tags(count: int) -> list[str]:
     return [f"q{index}" for index in range(count)]
 
 
-def launch(
-    executable: Executable, *, shot_timeout: float | None = None, **options: Any
-) -> Generator[Ran, None, None]:
+def launch(executable: Executable, *, shot_timeout: float | None = None, **options: Any) -> Generator[Ran, None, None]:
     """Shots up to and including the first that fails. `options` go to Selene's `run_shots`."""
     binary = executable.binary
     per_shot = datetime.timedelta(seconds=shot_timeout) if shot_timeout else None
     known: dict[tuple[Any, ...], Shot] = {}
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         root = Path(folder)
-        instance = SeleneInstance(
-            root, root / "artifacts", root / "runs", binary.file, list(binary.library_folders)
-        )
+        instance = SeleneInstance(root, root / "artifacts", root / "runs", binary.file, list(binary.library_folders))
         shots: Any = instance.run_shots(
             parse_results=False, timeout=Timeout(backend_startup=_STARTUP, per_shot=per_shot), **options
         )
@@ -176,9 +172,7 @@ def _typed(reports: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Value | tu
 def _failure(exception: str, details: dict[str, list[Any]]) -> Failure:
     tag, (code,) = next(iter(details.items()))
     message = tag.removeprefix("EXIT:INT:")
-    logs = (
-        Path(tag.removeprefix(upstream.STDERR_TAG)) for tag in details if tag.startswith(upstream.STDERR_TAG)
-    )
+    logs = (Path(tag.removeprefix(upstream.STDERR_TAG)) for tag in details if tag.startswith(upstream.STDERR_TAG))
     stderr = "".join(log.read_text(errors="replace")[-2000:] for log in logs).strip()
     if exception.endswith("SelenePanicError") and code < _FIRST_EMULATOR_CODE:
         special = {

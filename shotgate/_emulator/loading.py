@@ -22,9 +22,7 @@ from shotgate._suite.model import PlantedMutant, ProgramRef
 
 
 @contextlib.contextmanager
-def loaded(
-    ref: ProgramRef, overlays: Mapping[Path, str] | None = None
-) -> Iterator[tuple[object, list[Path]]]:
+def loaded(ref: ProgramRef, overlays: Mapping[Path, str] | None = None) -> Iterator[tuple[object, list[Path]]]:
     """The object, and a growing list of the user's files imported. Errors inside are blamed on the user."""
     if ref.live is not None:
         with user_errors():
@@ -55,9 +53,7 @@ def _attribute(module: ModuleType, name: str) -> object:
             ]
             raise ShotgateError(
                 f"`{name}` is not defined in {Path(module.__file__ or module.__name__).name}.",
-                help=suggestion(part, programs, "functions there")
-                if programs
-                else "It defines no functions.",
+                help=suggestion(part, programs, "functions there") if programs else "It defines no functions.",
                 field=("program",),
             )
         value = getattr(value, part)

@@ -43,9 +43,7 @@ def _body(parts: dict[str, int | None], letters: str) -> Iterator[str]:
         elif len(set(ours)) == 1:
             yield from (f"for _i in range({length}): _{gate}({name}[_i])" for gate in _ROTATIONS[ours[0]])
         else:
-            yield from (
-                f"_{gate}({name}[{i}])" for i, letter in enumerate(ours) for gate in _ROTATIONS[letter]
-            )
+            yield from (f"_{gate}({name}[{i}])" for i, letter in enumerate(ours) for gate in _ROTATIONS[letter])
     for name, length in parts.items():
         yield f"{name}_result = _measure{'' if length is None else '_array'}({name})"
     for name, length in parts.items():

@@ -83,9 +83,7 @@ def prepare(
         executable = _executable(program, arguments, settings, basis, tags)
     for file in overlays:
         if not is_reference and not any(file.samefile(other) for other in imported):
-            raise ShotgateError(
-                f"The program never imports {shown(file)}.", help="Correct the mutant's `file`."
-            )
+            raise ShotgateError(f"The program never imports {shown(file)}.", help="Correct the mutant's `file`.")
     if isinstance(variant, Generated) and not executable.counts_qubits:
         # A generated bug that needs one more qubit hasn't been caught by any assertion.
         executable = replace(executable, qubit_limit=None)
@@ -224,9 +222,7 @@ def _check_arguments(specs: Sequence[Any], arguments: Mapping[str, Any]) -> None
         ) from None
 
 
-def _from_package(
-    package: Package, arguments: dict[str, Any], settings: Settings, optimization: str
-) -> Executable:
+def _from_package(package: Package, arguments: dict[str, Any], settings: Settings, optimization: str) -> Executable:
     operations = operation_names(package)
     counts_qubits = "TryQAlloc" in operations
     if counts_qubits and settings.qubits is None:
@@ -235,7 +231,5 @@ def _from_package(
             help="Set `qubits`.",
         )
     target = settings.platform or "helios"
-    binary = build(
-        package, target=target, optimization=optimization, reads_arguments="read_arg" in operations
-    )
+    binary = build(package, target=target, optimization=optimization, reads_arguments="read_arg" in operations)
     return Executable(binary, arguments, settings.qubits, counts_qubits)

@@ -63,10 +63,8 @@ def function_tree(function: FunctionType) -> ast.FunctionDef | None:
     code = function.__code__
     text = "".join(linecache.getlines(code.co_filename, function.__globals__))
     definitions = (node for node in ast.walk(_parsed(text)) if isinstance(node, ast.FunctionDef))
-    starts = ((node, min(part.lineno for part in [node, *node.decorator_list])) for node in definitions)
-    return next(
-        (node for node, start in starts if (node.name, start) == (code.co_name, code.co_firstlineno)), None
-    )
+    starts = ((node, min([node.lineno, *(part.lineno for part in node.decorator_list)])) for node in definitions)
+    return next((node for node, start in starts if (node.name, start) == (code.co_name, code.co_firstlineno)), None)
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -88,9 +86,7 @@ def _namespace(function: FunctionType, tree: ast.FunctionDef) -> dict[str, objec
             with contextlib.suppress(ImportError):
                 package = function.__globals__.get("__package__")
                 module = importlib.import_module("." * node.level + (node.module or ""), package)
-                names |= {
-                    alias.asname or alias.name: getattr(module, alias.name, None) for alias in node.names
-                }
+                names |= {alias.asname or alias.name: getattr(module, alias.name, None) for alias in node.names}
     return names
 
 
@@ -148,9 +144,7 @@ class Reach:
             return names.get(node.id) if isinstance(node, ast.Name) else None
 
         name = function.__qualname__.rpartition("<locals>.")[2]
-        found = UserFunction(
-            Path(filename), name, tree, can_branch, lambda node: self._classify(resolve(node))
-        )
+        found = UserFunction(Path(filename), name, tree, can_branch, lambda node: self._classify(resolve(node)))
         self._functions[function] = found
         for node in ast.walk(tree):
             if isinstance(node, ast.Name | ast.Attribute):

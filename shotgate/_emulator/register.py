@@ -42,7 +42,7 @@ class Register:
         self.wires = max(self.wires, wires)
         simulator = _simulator(self.wires)
         if steps is plan:
-            simulator.next_shot()  # type: ignore[no-untyped-call]
+            simulator.next_shot()
         for step in steps:
             _apply(simulator, step)
         self._applied = plan

@@ -78,9 +78,7 @@ class Replayer:
     def _run(self, records: Sequence[Record]) -> list[Path | None]:
         """Paths up to the first that ends the emulator. None stands for a record that was too long."""
         self._charge(_LAUNCH_COST + _RECORD_COST * len(records))
-        replay = QuantumReplay(
-            simulator=Coinflip(), measurements=[list(map(bool, record)) for record in records]
-        )
+        replay = QuantumReplay(simulator=Coinflip(), measurements=[list(map(bool, record)) for record in records])
         options = {
             "simulator": replay,
             "n_qubits": self._qubits,

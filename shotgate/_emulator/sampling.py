@@ -61,9 +61,7 @@ class Sampler:
         options |= {"simulator": Coinflip(), "n_qubits": qubits, "shot_timeout": PROBE_SECONDS}
         ran: list[Ran] = []
         while len(ran) < shots and not (ran and ran[-1].failure and ran[-1].failure.cause is not Cause.PANIC):
-            ran += launch(
-                self.executable, n_shots=shots - len(ran), shot_offset=len(ran), random_seed=0, **options
-            )
+            ran += launch(self.executable, n_shots=shots - len(ran), shot_offset=len(ran), random_seed=0, **options)
         return ran
 
     @functools.cached_property
@@ -80,9 +78,7 @@ class Sampler:
         return self._conceivable
 
     def _counts(self, ran: Ran) -> bool:
-        return (
-            ran.failure is not None and ran.failure.cause is Cause.PANIC and self._settings.panics == "count"
-        )
+        return ran.failure is not None and ran.failure.cause is Cause.PANIC and self._settings.panics == "count"
 
     def _first_size(self, simulator: str) -> int:
         limit, small = self.executable.qubit_limit, _SMALL_REGISTER[simulator]
@@ -90,9 +86,7 @@ class Sampler:
             return limit
         return small if simulator == "stim" else self._least_qubits
 
-    def shots(
-        self, seed: int, noise: NoiseModel | None = None, *, first: int = 0
-    ) -> Generator[Shot, None, None]:
+    def shots(self, seed: int, noise: NoiseModel | None = None, *, first: int = 0) -> Generator[Shot, None, None]:
         with contextlib.closing(self._stream(seed, noise, first, _FIRST_CHUNK)) as stream:
             for ran in stream:
                 yield ran.shot
@@ -108,7 +102,9 @@ class Sampler:
         while True:
             if qubits > QUBIT_LIMITS[self.simulator]:
                 raise too_many_qubits(qubits, self.simulator)
-            options = self._backends(noise) | ({"event_hook": CircuitExtractor()} if traced else {})
+            options = self._backends(noise)
+            if traced:
+                options["event_hook"] = CircuitExtractor()
             run = launch(
                 self.executable,
                 n_qubits=qubits,
@@ -133,9 +129,7 @@ class Sampler:
 
     def _backends(self, noise: NoiseModel | None) -> dict[str, Any]:
         # By default Stim rounds any rotation under 1e-4 to a Clifford gate, silently.
-        backends: dict[str, Any] = {
-            "simulator": Quest() if self.simulator == "quest" else Stim(angle_threshold=1e-9)
-        }
+        backends: dict[str, Any] = {"simulator": Quest() if self.simulator == "quest" else Stim(angle_threshold=1e-9)}
         if noise is None:
             backends["error_model"] = IdealErrorModel()
         else:

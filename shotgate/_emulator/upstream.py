@@ -6,6 +6,7 @@ tests/emulator/test_upstream.py fails when one of them changes.
 import contextlib
 import gzip
 import os
+import platform
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import FunctionType
@@ -24,17 +25,22 @@ from guppylang_internals.error import GuppyError
 from guppylang_internals.span import to_span
 from hugr.std.int import int_t
 from selene_argreader_plugin import ArgProvider
-from selene_sim import SeleneInstance
+from selene_sim.instance import SeleneInstance
 from selene_sim.result_handling.exception_encoding import EXCEPTION_TYPE_PREFIX, STDERR_PREFIX
 from selene_sim.stack_trace import StackTrace
 
 from shotgate._errors import Location
 
-ZIG_TARGET_VARIABLE = "SHOTGATE_ZIG_TARGET"
 # With `parse_results=False`, the only mode that keeps bools apart from ints, errors arrive as these tags.
 FAILURE_TAG, STDERR_TAG = EXCEPTION_TYPE_PREFIX, STDERR_PREFIX
 _TRACE_HEADER = {"format": "selene.trace.msgpack", "format_version": 1}
 _ARGUMENTS_VARIABLE = "SELENE_ARGREADER_INPUT_FILE"
+
+
+def zig_target() -> str | None:
+    """The image fixes one, by naming a glibc version."""
+    glibc = os.environ.get("SHOTGATE_ZIG_GLIBC")
+    return f"{platform.machine()}-linux-gnu.{glibc}" if glibc else None
 
 
 def tune_selene() -> None:
@@ -42,7 +48,7 @@ def tune_selene() -> None:
     # Each panic would start a symbolizer, for native frames that we never show.
     StackTrace.symbolize = lambda self, executable: None  # type: ignore[method-assign]
     # With no target, zig's cache key holds the kernel's version, and an image's cache would start cold.
-    if target := os.environ.get(ZIG_TARGET_VARIABLE):
+    if target := zig_target():
         selene_core.build_utils.utils.get_target_triple = lambda arch=None, system=None: target
 
 

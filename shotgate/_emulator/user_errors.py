@@ -52,9 +52,7 @@ def _translated(error: BaseException) -> ShotgateError:
     missing = isinstance(error, ModuleNotFoundError)
     return ShotgateError(
         f"Loading the program raised {type(error).__name__}: {_relative(str(error))}",
-        help="Check the name, or install it. In the action, use `requirements`."
-        if missing
-        else "Correct the program.",
+        help="Check the name, or install it. In the action, use `requirements`." if missing else "Correct the program.",
         location=location,
         detail=_relative("".join(traceback.format_list(frames))).rstrip() or None,
     )

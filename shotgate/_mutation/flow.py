@@ -214,9 +214,9 @@ class _Call:
                 return self.variables[name]
             case ast.Name() | ast.Attribute():
                 # A function passed around may be called anywhere.
-                target = self._function.lookup(node)
+                named = self._function.lookup(node)
                 passed = isinstance(node, ast.Name) and node.id in self._nested
-                if passed or (target and not (isinstance(target, Library) and target.role is Role.INERT)):
+                if passed or (named and not (isinstance(named, Library) and named.role is Role.INERT)):
                     return self._site(node, Role.OPAQUE)
         return self._children(node)
 
@@ -269,9 +269,7 @@ class _Call:
         arguments: list[ast.expr],
         values: list[_Value],
     ) -> _Value:
-        function, tree = (
-            (callee, callee.tree) if isinstance(callee, UserFunction) else (self._function, callee)
-        )
+        function, tree = (callee, callee.tree) if isinstance(callee, UserFunction) else (self._function, callee)
         names = [parameter.arg for parameter in ast.walk(tree.args) if isinstance(parameter, ast.arg)]
         simple = len(names) == len(values) and not (node.keywords or tree.args.vararg)
         bound = dict(zip(names, values if simple else [_flat(*values)] * len(names), strict=True))
@@ -287,9 +285,7 @@ class _Call:
             self.variables[name] = _join(self.variables[name], call.variables[name])
         return call.returned
 
-    def _library_call(
-        self, node: ast.Call, callee: Library, arguments: list[ast.expr], values: list[_Value]
-    ) -> _Value:
+    def _library_call(self, node: ast.Call, callee: Library, arguments: list[ast.expr], values: list[_Value]) -> _Value:
         role, inputs = callee.role, _flat(*values)
         if role is Role.INERT:
             if arguments and (not callee.name or "swap" in callee.name):

@@ -91,9 +91,7 @@ def edits(function: UserFunction) -> list[Edit]:
             repeats[name] += 1
             name += f"#{repeats[name]}" if repeats[name] > 1 else ""
             if not exempt:
-                mutation = Mutation(
-                    function.file, name, node.lineno, last_line, description, context.can_branch
-                )
+                mutation = Mutation(function.file, name, node.lineno, last_line, description, context.can_branch)
                 found.append(Edit(mutation, position(node), change))
     return found
 
@@ -102,9 +100,7 @@ def _exempt(function: UserFunction, first: int, last: int) -> bool:
     return any(_EXEMPTION.search(line) for line in linecache.getlines(str(function.file))[first - 1 : last])
 
 
-def _statements(
-    function: UserFunction, parent: ast.AST, context: _Context
-) -> Iterator[tuple[ast.stmt, _Context]]:
+def _statements(function: UserFunction, parent: ast.AST, context: _Context) -> Iterator[tuple[ast.stmt, _Context]]:
     if isinstance(parent, ast.FunctionDef) and _exempt(function, parent.lineno, parent.lineno):
         return
     for node in ast.iter_child_nodes(parent):
@@ -122,9 +118,7 @@ def _statements(
 
 def _changes(function: UserFunction, node: ast.stmt, context: _Context) -> Iterator[tuple[str, str, Change]]:
     match node:
-        case (
-            ast.Expr(ast.Call() as call) | ast.Assign(_, ast.Call() as call) | ast.Return(ast.Call() as call)
-        ):
+        case ast.Expr(ast.Call() as call) | ast.Assign(_, ast.Call() as call) | ast.Return(ast.Call() as call):
             if gate := _gate(function, call):
                 for operator, description, text in _gate_changes(node, call, gate, context):
                     yield operator, description, ReplaceStatement(text)

@@ -40,9 +40,7 @@ def _doubt(site: Site) -> str | None:
     return None
 
 
-def find_readout(
-    entry: UserFunction, functions: Sequence[UserFunction], tags: Collection[str] | None
-) -> list[Site]:
+def find_readout(entry: UserFunction, functions: Sequence[UserFunction], tags: Collection[str] | None) -> list[Site]:
     """The measurements to rotate. Doubt is fatal only for those that reach `tags` (None for any tag)."""
     sites = trace_measurements(entry, functions)
     readout = []
@@ -77,9 +75,7 @@ def rotate_readout(
         trees[function] = _Rotator(roles, None if mixed else basis[0]).visit(copy.deepcopy(function.tree))
     if mixed:
         # The first item counts the qubits read out so far.
-        prepend(
-            trees[entry], f"{_LETTERS} = {HELPER}array(0, {', '.join(str(LETTER_CODES[c]) for c in basis)})"
-        )
+        prepend(trees[entry], f"{_LETTERS} = {HELPER}array(0, {', '.join(str(LETTER_CODES[c]) for c in basis)})")
         trees[entry].body += ast.parse(f"{HELPER}require_all_used({_LETTERS})").body
     return trees
 
@@ -99,9 +95,7 @@ def _require_plain_order(entry: UserFunction, sites: Sequence[Site]) -> None:
         previous = first
     for node in ast.walk(entry.tree):
         if isinstance(node, ast.Return) and node not in hidden:
-            raise _refusal(
-                "a letter for each qubit needs an entrypoint with no `return`", entry.location(node)
-            )
+            raise _refusal("a letter for each qubit needs an entrypoint with no `return`", entry.location(node))
 
 
 class _Rotator(ast.NodeTransformer):

@@ -58,11 +58,7 @@ class _Rewriter(ast.NodeTransformer):
                 statements = [ast.If(expression(active), replacement, statements)] if active else replacement
             elif isinstance(change, ChangeTest) and isinstance(node, ast.If):
                 node.test = _changed_test(ast.unparse(node.test), change, active)
-            elif (
-                isinstance(change, ShiftBound)
-                and isinstance(node, ast.For)
-                and isinstance(node.iter, ast.Call)
-            ):
+            elif isinstance(change, ShiftBound) and isinstance(node, ast.For) and isinstance(node.iter, ast.Call):
                 _shift(node.iter, change, active)
         return statements
 

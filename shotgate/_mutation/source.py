@@ -12,9 +12,7 @@ from shotgate._errors import Location
 HELPER = "_shotgate_"
 # The number of qubits that each gate takes. Any further arguments are angles.
 GATES = {
-    **dict.fromkeys(
-        ["h", "x", "y", "z", "s", "sdg", "t", "tdg", "v", "vdg", "rx", "ry", "rz", "phased_x"], 1
-    ),
+    **dict.fromkeys(["h", "x", "y", "z", "s", "sdg", "t", "tdg", "v", "vdg", "rx", "ry", "rz", "phased_x"], 1),
     **dict.fromkeys(
         [
             "cx",

@@ -34,9 +34,7 @@ class _Funnel:
 
 def _notable(shares: Sequence[Share]) -> list[Share]:
     """All the outcomes if they are few, else those that differ most."""
-    return (
-        list(shares) if len(shares) <= _MOST_BARS else sorted(shares, key=wording.surprise, reverse=True)[:8]
-    )
+    return list(shares) if len(shares) <= _MOST_BARS else sorted(shares, key=wording.surprise, reverse=True)[:8]
 
 
 def _profile(shares: Sequence[Share]) -> _Profile | None:
@@ -51,8 +49,7 @@ def _profile(shares: Sequence[Share]) -> _Profile | None:
 
     def steps(values: Sequence[float]) -> str:
         moves = (
-            f"V{HEIGHT * (1 - value / top):.1f}H{WIDTH * (i + 1) / len(values):.1f}"
-            for i, value in enumerate(values)
+            f"V{HEIGHT * (1 - value / top):.1f}H{WIDTH * (i + 1) / len(values):.1f}" for i, value in enumerate(values)
         )
         return f"M0 {HEIGHT}{''.join(moves)}V{HEIGHT}"
 
@@ -63,9 +60,7 @@ def _funnel(check: CheckResult) -> _Funnel | None:
     if not check.trail or check.allow is None or check.detect is None:
         return None
     top = max(3 * check.detect, 1.15 * check.trail[-1][2])
-    trail = (
-        check.trail if len(check.trail) > 1 else [(max(check.trail[0][0] // 2, 1), 0.0, top), *check.trail]
-    )
+    trail = check.trail if len(check.trail) > 1 else [(max(check.trail[0][0] // 2, 1), 0.0, top), *check.trail]
     first, span = math.log(trail[0][0]), math.log(trail[-1][0] / trail[0][0]) or 1
 
     def x(shots: int) -> float:
@@ -74,12 +69,8 @@ def _funnel(check: CheckResult) -> _Funnel | None:
     def y(distance: float) -> float:
         return round(HEIGHT * (1 - min(distance / top, 1)), 1)
 
-    outline = [(x(shots), y(high)) for shots, _, high in trail] + [
-        (x(shots), y(low)) for shots, low, _ in trail[::-1]
-    ]
-    ticks = [
-        (x(shots), f"{shots:,}") for shots, _, _ in trail if shots == trail[-1][0] or x(shots) < WIDTH - 45
-    ]
+    outline = [(x(shots), y(high)) for shots, _, high in trail] + [(x(shots), y(low)) for shots, low, _ in trail[::-1]]
+    ticks = [(x(shots), f"{shots:,}") for shots, _, _ in trail if shots == trail[-1][0] or x(shots) < WIDTH - 45]
     band = " ".join(f"{across},{down}" for across, down in outline)
     return _Funnel(top, band, y(check.allow), y(check.detect), y(check.distance or 0), ticks)
 

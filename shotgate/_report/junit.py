@@ -34,9 +34,7 @@ def render_junit(report: Report) -> bytes:
             text,
         )
     for mutant in report.mutants:
-        outcome = (
-            None if mutant.verdict in ("caught", "timeout") else _OUTCOMES.get(mutant.verdict, "skipped")
-        )
+        outcome = None if mutant.verdict in ("caught", "timeout") else _OUTCOMES.get(mutant.verdict, "skipped")
         outcome = "failure" if report.fails_gate(mutant) else outcome
         add(
             mutant.test,

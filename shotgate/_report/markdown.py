@@ -51,18 +51,14 @@ class _Section:
     kept: list[str] = field(default_factory=list)
 
 
-def _folded(
-    title: str, head: str, items: Sequence[str], *, priority: int, start_open: bool = False
-) -> _Section:
+def _folded(title: str, head: str, items: Sequence[str], *, priority: int, start_open: bool = False) -> _Section:
     opening = f"<details{' open' if start_open else ''}><summary>{title} ({len(items):,})</summary>\n\n"
     return _Section(opening + head, items, "\n</details>\n\n", priority)
 
 
 def _problem(label: str, problem: Problem) -> str:
     title = " ".join(
-        filter(
-            None, [f"**{label}**", code(problem.test or ""), code(wording.place(problem.file, problem.line))]
-        )
+        filter(None, [f"**{label}**", code(problem.test or ""), code(wording.place(problem.file, problem.line))])
     )
     return f"{title}\n\n{_fenced(wording.explain_problem(problem))}\n"
 
@@ -85,18 +81,14 @@ def _sections(report: Report) -> Iterator[_Section]:
         ],
     )
     details = [
-        f"**{code(wording.check_title(each))}**\n\n{_fenced(wording.explain_check(each))}\n"
-        for each in failures
+        f"**{code(wording.check_title(each))}**\n\n{_fenced(wording.explain_check(each))}\n" for each in failures
     ]
     yield _folded(
         "What was expected, and what came", "", details, priority=3, start_open=len(details) <= _OPEN_FAILURES
     )
     yield _Section(
         "### Missed mutants\n\n" + table_head(["Mutant", "Bug", "At"]),
-        [
-            row(map(code, [each.label, each.description, wording.place(each.file, each.line)]))
-            for each in missed
-        ],
+        [row(map(code, [each.label, each.description, wording.place(each.file, each.line)])) for each in missed],
         priority=2,
     )
     advice = [
@@ -111,9 +103,7 @@ def _sections(report: Report) -> Iterator[_Section]:
     cells = map(wording.check_cells, report.checks)
     checks = [row([each[0], *map(code, each[1:3]), *each[3:]]) for each in cells]
     yield _folded("Checks", table_head(wording.CHECK_COLUMNS), checks, priority=5)
-    mutants = [
-        row([each.verdict, code(each.label), code(wording.mutant_outcome(each))]) for each in report.mutants
-    ]
+    mutants = [row([each.verdict, code(each.label), code(wording.mutant_outcome(each))]) for each in report.mutants]
     yield _folded("Mutants", table_head(["Verdict", "Mutant", "Why"]), mutants, priority=6)
     yield _folded("Notes", "", [f"- {code(note)}\n" for note in wording.passing_notes(report)], priority=4)
 
@@ -122,9 +112,7 @@ def render_markdown(report: Report, max_bytes: int = 1_000_000) -> str:
     """Within `max_bytes`, keeping failures in preference to everything else."""
     top = f"## {_HEADINGS[report.verdict]}\n\n{wording.headline(report)} {wording.guarantee(report)}\n\n"
     sections = [section for section in _sections(report) if section.items]
-    room = (
-        max_bytes - len(top.encode()) - sum(len(f"{each.head}{each.tail}".encode()) + 80 for each in sections)
-    )
+    room = max_bytes - len(top.encode()) - sum(len(f"{each.head}{each.tail}".encode()) + 80 for each in sections)
     for section in sorted(sections, key=lambda section: section.priority):
         for item in section.items:
             if (size := len(item.encode())) > room:

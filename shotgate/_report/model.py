@@ -203,9 +203,7 @@ class Report(_Record):
             self.errors.append(Problem(message="No check ran.", help="See why each was skipped."))
         elif self.min_score is not None and self.score is None:
             self.errors.append(
-                Problem(
-                    message="There are no mutants to score.", help="Remove --min-score, or select more code."
-                )
+                Problem(message="There are no mutants to score.", help="Remove --min-score, or select more code.")
             )
         return self
 

@@ -85,9 +85,7 @@ def _complete_shards(files: Sequence[Path]) -> list[tuple[Report, Shard]]:
         report = read_report(file)
         if (shard := report.shard) is None:
             cause = f" It says: {report.errors[0].message}" if report.errors else ""
-            raise ShotgateError(
-                f"{shown(file)} is not a shard's report.{cause}", help="Run it with --shard I/N."
-            )
+            raise ShotgateError(f"{shown(file)} is not a shard's report.{cause}", help="Run it with --shard I/N.")
         first = next(iter(found.values()), (report, shard))[1]
         if (shard.fingerprint, shard.count) != (first.fingerprint, first.count):
             raise ShotgateError(

@@ -27,9 +27,7 @@ def make_console(*, stderr: bool = False) -> Console:
 
 def _block(label: str, title: str, body: str) -> Text:
     title = wording.printable(title)
-    return Text.assemble(
-        "\n", (label, _STYLES.get(label, "bold")), f" {title}\n", textwrap.indent(body, "  ")
-    )
+    return Text.assemble("\n", (label, _STYLES.get(label, "bold")), f" {title}\n", textwrap.indent(body, "  "))
 
 
 def problem_block(label: str, problem: Problem) -> Text:
@@ -69,18 +67,14 @@ def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequenc
     for index in used:
         table.add_column(columns[index], overflow="fold")
     for row in cells:
-        table.add_row(
-            *(Text(row[index], _STYLES.get(row[index], "") if index == 0 else "") for index in used)
-        )
+        table.add_row(*(Text(row[index], _STYLES.get(row[index], "") if index == 0 else "") for index in used))
     console.print(table)
 
 
 def print_report(report: Report, console: Console) -> None:
     if report.command != "mutate" or any(check.verdict != "pass" for check in report.checks):
         print_table(console, wording.CHECK_COLUMNS, map(wording.check_cells, report.checks))
-    listed = [
-        each for each in report.mutants if each.kind == "planted" or each.verdict not in ("caught", "timeout")
-    ]
+    listed = [each for each in report.mutants if each.kind == "planted" or each.verdict not in ("caught", "timeout")]
     if listed:
         console.print()
         rows = (

@@ -21,9 +21,7 @@ def printable(text: str) -> str:
 def number(value: float | None) -> str:
     if value is None:
         return ""
-    return (
-        f"{value:.1e}" if 1e-9 < abs(value) < 1e-4 else f"{round(value, 4) + 0.0:.4f}".rstrip("0").rstrip(".")
-    )
+    return f"{value:.1e}" if 1e-9 < abs(value) < 1e-4 else f"{round(value, 4) + 0.0:.4f}".rstrip("0").rstrip(".")
 
 
 def plural(count: int, noun: str) -> str:
@@ -89,9 +87,7 @@ def check_title(check: CheckResult) -> str:
 
 
 def summarise_check(check: CheckResult) -> list[str]:
-    lines = [
-        f"Expected {check.expectation}" + ("." if check.basis == "Z" else f", in the {check.basis} basis.")
-    ]
+    lines = [f"Expected {check.expectation}" + ("." if check.basis == "Z" else f", in the {check.basis} basis.")]
     if check.interval and check.distance is not None:
         low, high = map(number, check.interval)
         evidence = f"between {low} and {high} after {plural(check.shots, 'shot')}"
@@ -158,9 +154,7 @@ def explain_problem(problem: Problem) -> str:
 
 
 def explain_mutant(mutant: MutantResult) -> str:
-    lines = (
-        [f"The suite doesn't notice this bug: {mutant.description}."] if mutant.verdict == "missed" else []
-    )
+    lines = [f"The suite doesn't notice this bug: {mutant.description}."] if mutant.verdict == "missed" else []
     lines += filter(None, [mutant.message])
     if mutant.advice:
         lines += [f"Add this to the assertions of {mutant.test}:", "", mutant.advice.rstrip()]

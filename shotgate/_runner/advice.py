@@ -85,10 +85,7 @@ def diagnose(survivors: Sequence[Survivor], workers: Workers, *, switch: bool = 
     incomplete: set[str] = set()
 
     def look(wanted: Sequence[tuple[SuiteTest, str]]) -> None:
-        tasks = [
-            Task(functools.partial(_view, t, basis, boards[t.name]), t.settings.timeout)
-            for t, basis in wanted
-        ]
+        tasks = [Task(functools.partial(_view, t, basis, boards[t.name]), t.settings.timeout) for t, basis in wanted]
         for (test, _), view in zip(wanted, workers.map("Other bases", tasks), strict=True):
             if isinstance(view, _View):
                 views[test.name].append(view)
@@ -105,8 +102,7 @@ def diagnose(survivors: Sequence[Survivor], workers: Workers, *, switch: bool = 
         for each in survivors
     ]
     diagnoses = [
-        each if isinstance(each, Diagnosis) else Diagnosis(certain=False)
-        for each in workers.map("Survivors", tasks)
+        each if isinstance(each, Diagnosis) else Diagnosis(certain=False) for each in workers.map("Survivors", tasks)
     ]
     for survivor, diagnosis in zip(survivors, diagnoses, strict=True):
         diagnosis.certain &= not any(test.name in incomplete for test in survivor.tests)
@@ -134,23 +130,17 @@ def _view(test: SuiteTest, basis: str, board: Switchboard) -> _View | None:
     return _View(snapshot, build_switched(_bare(test), basis, board))
 
 
-def _diagnose(
-    survivor: Survivor, views: Mapping[str, Sequence[_View]], boards: Mapping[str, Switchboard]
-) -> Diagnosis:
+def _diagnose(survivor: Survivor, views: Mapping[str, Sequence[_View]], boards: Mapping[str, Switchboard]) -> Diagnosis:
     diagnosis, mutant = Diagnosis(), survivor.mutant
     for test in map(_bare, survivor.tests):
         for view in views[test.name]:
             original = view.snapshot
             number = boards[test.name].numbers.get(mutant) if isinstance(mutant, Mutation) else None
             built = {original.basis: view.switched.choosing(number)} if view.switched and number else {}
-            subject = Subject(
-                test, {}, Generated({mutant: 1}) if isinstance(mutant, Mutation) else mutant, built
-            )
+            subject = Subject(test, {}, Generated({mutant: 1}) if isinstance(mutant, Mutation) else mutant, built)
             try:
                 mutated = (
-                    None
-                    if original.shots
-                    else exact_snapshot(subject.observer(original.basis), test, original.basis)
+                    None if original.shots else exact_snapshot(subject.observer(original.basis), test, original.basis)
                 )
                 fields = _exact_remedy(original, mutated) if mutated else _sampled_remedy(original, subject)
             except ShotgateError:
@@ -182,10 +172,7 @@ def _exact_remedy(original: Snapshot, mutated: Snapshot) -> Fields | None:
     candidates = original.assertions() if plain and not original.fits_a_table else []
     for fields in candidates:
         check = parse_check(fields)
-        if (
-            isinstance(check, GuaranteedCheck)
-            and (rule := check.rule(0.001)).distance(mutated.shares) >= rule.detect
-        ):
+        if isinstance(check, GuaranteedCheck) and (rule := check.rule(0.001)).distance(mutated.shares) >= rule.detect:
             return fields
     fields = original.table()
     if candidates:

@@ -40,9 +40,7 @@ def attempt(subject: Subject) -> Attempt:
         findings = {name: each for name, each in outcomes.items() if isinstance(each, Finding)}
         found.shots += max((finding.shots for finding in findings.values()), default=0)
         found.inconclusive |= any(finding.verdict is Verdict.INCONCLUSIVE for finding in findings.values())
-        found.misfit = found.misfit or next(
-            (e for e in outcomes.values() if isinstance(e, ShotgateError)), None
-        )
+        found.misfit = found.misfit or next((e for e in outcomes.values() if isinstance(e, ShotgateError)), None)
         failing = {name for name, finding in findings.items() if finding.verdict is Verdict.FAIL}
         found.caught_by = [each.name for each in assertions if each.name in failing]
         if found.caught:

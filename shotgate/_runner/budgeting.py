@@ -46,17 +46,13 @@ class Budgeted:
             check.alpha += self.budgets[check.name].alpha
 
 
-def find_budgets(
-    test: SuiteTest, assertions: Sequence[Assertion], budgets: Budgets | None, command: str
-) -> Budgeted:
+def find_budgets(test: SuiteTest, assertions: Sequence[Assertion], budgets: Budgets | None, command: str) -> Budgeted:
     """`budgets` is None if the file couldn't be read, which has already been reported."""
     found = Budgeted()
     for assertion in assertions:
         budget = (budgets or {}).get(test.name, {}).get(assertion.name)
         if not assertion.has_budget:
-            note = (
-                f"{assertion.check.type} has no meaning under noise: there is no proved bound on its drift."
-            )
+            note = f"{assertion.check.type} has no meaning under noise: there is no proved bound on its drift."
             found.unjudged.append(unjudged(test, assertion, "noisy", "skipped", note))
         elif budget and not (changed := budget.depends_on.differences(Conditions.of(test, assertion))):
             found.assertions.append(assertion)
@@ -68,8 +64,6 @@ def find_budgets(
                 if budget
                 else f"There is no budget for `{assertion.name}`."
             ).replace("another noise", "another noise model")
-            error = ShotgateError(
-                message, help=f"Run `{command}` and commit the result.", location=assertion.location
-            )
+            error = ShotgateError(message, help=f"Run `{command}` and commit the result.", location=assertion.location)
             found.errors += [] if budgets is None else [Problem.of(error, test.name)]
     return found

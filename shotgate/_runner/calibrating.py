@@ -60,16 +60,12 @@ def calibrate(plan: Plan, shots: int | None, workers: Workers) -> Report:
             report.budgets.setdefault(subject.test.name, {}).update(outcome.budgets)
             report.warnings += outcome.warnings
     report.budgets = {name: budgets for name, budgets in report.budgets.items() if name not in failed}
-    if plan.tests and not any(
-        t.settings.noise and each.has_budget for t in plan.tests for each in t.assertions
-    ):
+    if plan.tests and not any(t.settings.noise and each.has_budget for t in plan.tests for each in t.assertions):
         report.warnings.append(Problem.warning("No selected check runs under noise, so none needs a budget."))
     return finish(report, plan, Gate())
 
 
-def _calibrate(
-    subject: Subject, basis: str, assertions: Sequence[Assertion], shots: int | None
-) -> _Calibrated:
+def _calibrate(subject: Subject, basis: str, assertions: Sequence[Assertion], shots: int | None) -> _Calibrated:
     test = subject.test
     against = sorted({each.check.against for each in assertions if isinstance(each.check, Differential)})
     observers = {"": subject.observer(basis)} | {name: subject.reference(name, basis) for name in against}
@@ -90,9 +86,7 @@ def _calibrate(
                 pilot = zip(*streams("pilot", stack).values(), strict=False)
                 shots = affordable_shots(pilot, DEFAULT_SHOTS, test.settings.timeout / 2)
         with contextlib.ExitStack() as stack:
-            counts = {
-                name: Counter(islice(stream, shots)) for name, stream in streams("calibration", stack).items()
-            }
+            counts = {name: Counter(islice(stream, shots)) for name, stream in streams("calibration", stack).items()}
     except StreamBroke as broke:
         raise broke.error from None
     tallies = {name: observers[name].tally(counts[name]) for name in observers}
@@ -153,9 +147,7 @@ def _add_budget(
         <= ideal.distance(sided([readers[0].weigh(_scrambled(sources[0])) or tables[0], *tables[1:]]))
         < detect
     ):
-        message = (
-            f"Under this budget, uniformly random output could pass `{assertion.name}` of `{test.name}`."
-        )
+        message = f"Under this budget, uniformly random output could pass `{assertion.name}` of `{test.name}`."
         calibrated.warnings.append(
             Problem.warning(message, "Use less noise, or a smaller program.", assertion.location)
         )
@@ -172,8 +164,9 @@ def _detect(
     """The check's own gap above allow, widened until the calibrated program decides well within its shots."""
     while True:
         rule = check.rule(alpha, Thresholds(allow, allow + gap))
+        # The forecast for two programs needs to know how many outcomes there are.
         rule.observe(counts)
-        if (shots_to_pass(rule, rule.estimate) or math.inf) <= max(usable_shots / 2, 16):
+        if (shots_to_pass(rule, rule.distance(counts)) or math.inf) <= max(usable_shots / 2, 16):
             return _ceiling(allow + gap, rule.largest_distance)
         gap *= 1.1
 

@@ -57,11 +57,7 @@ def finish(report: Report, plan: Plan, gate: Gate) -> Report:
     if gate.replayable:
         for check in report.checks:
             if check.failed:
-                noisy = (
-                    ["--noise", "--budgets", shown(gate.budgets)]
-                    if gate.budgets and check.stage == "noisy"
-                    else []
-                )
+                noisy = ["--noise", "--budgets", shown(gate.budgets)] if gate.budgets and check.stage == "noisy" else []
                 check.replay = _replay(plan, check.test, gate.mutant, *noisy)
         for mutant in report.mutants:
             if mutant.kind == "planted" and mutant.verdict == "missed":
@@ -84,9 +80,7 @@ def run_tests(plan: Plan, gate: Gate, workers: Workers) -> Report:
     if gate.mutant:
         plan, mutant = _only_mutant(plan, gate.mutant)
     budgets, problems = _read_budgets(plan, gate)
-    report = plan.new_report(
-        Report(errors=problems), gate.verify_mutants, gate.mutant, gate.budgets and budgets
-    )
+    report = plan.new_report(Report(errors=problems), gate.verify_mutants, gate.mutant, gate.budgets and budgets)
     ideal = run_ideal(plan, plan.share(plan.tests), report, workers, mutant)
 
     noisy: list[tuple[PassJob, Budgeted]] = []
@@ -101,9 +95,7 @@ def run_tests(plan: Plan, gate: Gate, workers: Workers) -> Report:
         for subject, passed in (ideal if gate.verify_mutants else ())
         for each in subject.test.mutants
     ]
-    tasks: list[Task[Any]] = [job.task() for job, _ in noisy] + [
-        job.task() for job, clean in planted if clean
-    ]
+    tasks: list[Task[Any]] = [job.task() for job, _ in noisy] + [job.task() for job, clean in planted if clean]
     outcomes = iter(workers.map("Noisy pass and mutants" if noisy else "Mutants", tasks))
 
     for job, found in noisy:

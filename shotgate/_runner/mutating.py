@@ -58,13 +58,9 @@ def choose_mutations(plan: Plan, options: Mutating, report: Report, workers: Wor
     if options.diff:
         commit = fork_point(options.diff)
         changed = {file: changed_lines(file, commit) for file in {mutation.file for mutation in chosen}}
-        chosen = [
-            each for each in chosen if changed[each.file].intersection(range(each.line, each.last_line + 1))
-        ]
+        chosen = [each for each in chosen if changed[each.file].intersection(range(each.line, each.last_line + 1))]
         if reached and not chosen:
-            report.warnings.append(
-                Problem.warning(f"No line that can be mutated has changed since {options.diff}.")
-            )
+            report.warnings.append(Problem.warning(f"No line that can be mutated has changed since {options.diff}."))
     if len(chosen) > options.max_mutants:
         message = f"Only {options.max_mutants:,} of {len(chosen):,} mutants were chosen, by the seed."
         report.warnings.append(Problem.warning(message, "Raise --max-mutants, or use --diff."))
@@ -102,9 +98,7 @@ def mutate(plan: Plan, options: Mutating, workers: Workers) -> Report:
     ]
     for (mutation, tests), outcome in zip(reached.items(), workers.map("Mutants", tasks), strict=True):
         report.mutants.append(_settled(mutation, tests[0], outcome, report))
-    survivors = [
-        (each, m) for each, m in zip(report.mutants, reached, strict=True) if each.verdict == "missed"
-    ]
+    survivors = [(each, m) for each, m in zip(report.mutants, reached, strict=True) if each.verdict == "missed"]
     diagnoses = diagnose([Survivor(m, reached[m]) for _, m in survivors], workers, switch=options.switch)
     for (result, _), diagnosis in zip(survivors, diagnoses, strict=True):
         diagnosis.explain(result)
@@ -122,9 +116,7 @@ def _lenient(test: SuiteTest) -> SuiteTest:
 
 def _build_switches(plan: Plan, reached: Reached, workers: Workers) -> _Switched:
     # Switches change gate counts, and a reference program must be mutated along with the test's.
-    tests = [
-        t for t in plan.tests if not any(isinstance(a.check, Resources | Differential) for a in t.assertions)
-    ]
+    tests = [t for t in plan.tests if not any(isinstance(a.check, Resources | Differential) for a in t.assertions)]
     switched: _Switched = {
         test.name: (
             Switchboard.of([m for m, reaching in reached.items() if any(t is test for t in reaching)]),
@@ -132,16 +124,8 @@ def _build_switches(plan: Plan, reached: Reached, workers: Workers) -> _Switched
         )
         for test in tests
     }
-    jobs = [
-        (test, basis)
-        for test in tests
-        for basis in by_basis(test.assertions)
-        if switched[test.name][0].numbers
-    ]
-    tasks = [
-        Task(functools.partial(_verified_switch, t, b, switched[t.name][0]), t.settings.timeout)
-        for t, b in jobs
-    ]
+    jobs = [(test, basis) for test in tests for basis in by_basis(test.assertions) if switched[test.name][0].numbers]
+    tasks = [Task(functools.partial(_verified_switch, t, b, switched[t.name][0]), t.settings.timeout) for t, b in jobs]
     for (test, basis), executable in zip(jobs, workers.map("Building", tasks), strict=True):
         if isinstance(executable, Executable):
             switched[test.name][1][basis] = executable
@@ -154,27 +138,17 @@ def _verified_switch(test: SuiteTest, basis: str, board: Switchboard) -> Executa
         return None
     subject = Subject(_lenient(test), {}, built={basis: executable.choosing(0)})
     outcomes = BasisPass(subject, basis, by_basis(test.assertions)[basis], verdict_only=True).run()
-    passes = all(
-        not isinstance(each, ShotgateError) and each.verdict is Verdict.PASS for each in outcomes.values()
-    )
+    passes = all(not isinstance(each, ShotgateError) and each.verdict is Verdict.PASS for each in outcomes.values())
     return executable if passes else None
 
 
-def _try(
-    plan: Plan, mutation: Mutation, tests: Sequence[SuiteTest], switched: _Switched
-) -> dict[str, Attempt]:
+def _try(plan: Plan, mutation: Mutation, tests: Sequence[SuiteTest], switched: _Switched) -> dict[str, Attempt]:
     attempts = {}
     for test in tests:
         board, executables = switched.get(test.name, (Switchboard({}), {}))
         number = board.numbers.get(mutation)
-        built = (
-            {basis: executable.choosing(number) for basis, executable in executables.items()}
-            if number
-            else {}
-        )
-        attempts[test.name] = attempt(
-            Subject(_lenient(test), plan.references(test), Generated({mutation: 1}), built)
-        )
+        built = {basis: executable.choosing(number) for basis, executable in executables.items()} if number else {}
+        attempts[test.name] = attempt(Subject(_lenient(test), plan.references(test), Generated({mutation: 1}), built))
         if attempts[test.name].caught:
             break
     return attempts
@@ -210,9 +184,7 @@ def _settled(
         if noticed:
             result.test, found = noticed[-1]
             result.verdict, result.caught_by = "caught", found.caught_by
-            result.message = found.panic or (
-                found.misfit.message if found.misfit and not found.caught else None
-            )
+            result.message = found.panic or (found.misfit.message if found.misfit and not found.caught else None)
         elif len(broken) == len(outcome):
             result.verdict, result.message = "unviable", broken[0].message
     return result

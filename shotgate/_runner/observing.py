@@ -61,9 +61,7 @@ class Observer:
 
     def tally(self, weights: Mapping[Shot, float], unvisited: float = 0.0) -> Distribution:
         sampler = self.sampler
-        return Distribution(
-            weights, unvisited, declared_tags=sampler.declared_tags, conceivable=sampler.conceivable
-        )
+        return Distribution(weights, unvisited, declared_tags=sampler.declared_tags, conceivable=sampler.conceivable)
 
     def shots(self, seed: int, noise: NoiseModel | None) -> Generator[Shot, None, None]:
         shifted = self._is_reference and self.executable.binary.traits.reads_shot_number
@@ -122,8 +120,4 @@ def affordable_shots(pilot: Iterable[object], most: int, seconds: float) -> int:
             break
     fitting = seconds * drawn / max(time.monotonic() - start, 1e-9)
     # Round numbers keep small changes of speed from changing the result.
-    return (
-        most
-        if fitting >= most
-        else next((shots for shots in _SHOT_LADDER if shots <= fitting), _SHOT_LADDER[-1])
-    )
+    return most if fitting >= most else next((shots for shots in _SHOT_LADDER if shots <= fitting), _SHOT_LADDER[-1])

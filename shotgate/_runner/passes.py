@@ -63,9 +63,7 @@ class BasisPass:
         outcomes: dict[str, Outcome] = {}
         reasons: dict[str, Inexact] = {}
         if method != "sampled":
-            avoided = max(
-                _shots_avoided(each, self.subject.test.settings.max_shots) for each in self.assertions
-            )
+            avoided = max(_shots_avoided(each, self.subject.test.settings.max_shots) for each in self.assertions)
             for assertion in self.assertions:
                 try:
                     outcomes[assertion.name] = self._exactly(assertion, avoided, insist=method == "exact")
@@ -74,9 +72,7 @@ class BasisPass:
         if method == "exact":
             hint = "Use `method: auto`, which samples such programs."
             return outcomes | {
-                name: ShotgateError(
-                    f"The program can't be solved exactly: {reason}.", help=hint, field=("method",)
-                )
+                name: ShotgateError(f"The program can't be solved exactly: {reason}.", help=hint, field=("method",))
                 for name, reason in reasons.items()
             }
         sampled = self._by_sampling([each for each in self.assertions if each.name not in outcomes])
@@ -97,17 +93,11 @@ class BasisPass:
         test = self.subject.test
         seed = test.seed_for("simulated statistics", assertion.name)
         budget, thorough = self.budgets.get(assertion.name), not self.verdict_only
-        return Terms(
-            assertion.alpha, test.settings.max_shots, seed, budget, explain=thorough, strict=thorough
-        )
+        return Terms(assertion.alpha, test.settings.max_shots, seed, budget, explain=thorough, strict=thorough)
 
     def _observers(self, assertion: Assertion) -> list[Observer]:
         check = assertion.check
-        return (
-            [self.observer, self._references[check.against]]
-            if isinstance(check, Differential)
-            else [self.observer]
-        )
+        return [self.observer, self._references[check.against]] if isinstance(check, Differential) else [self.observer]
 
     def _exactly(self, assertion: Assertion, avoided: int, *, insist: bool) -> Outcome:
         for budget in _INSISTENT_BUDGETS if insist else (0.0,):
@@ -141,9 +131,7 @@ class BasisPass:
                     reference.tape(test.seed_for(self.stage, self.basis, name), None)
                 )
             trials = {
-                each.name: Trial(
-                    each.check, self._terms(each), [tapes[source] for source in self._observers(each)]
-                )
+                each.name: Trial(each.check, self._terms(each), [tapes[source] for source in self._observers(each)])
                 for each in assertions
                 if isinstance(each.check, OutcomeCheck)
             }

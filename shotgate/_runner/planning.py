@@ -49,9 +49,7 @@ class Plan:
 
     def references(self, test: SuiteTest) -> dict[str, SuiteTest]:
         checks = (assertion.check for assertion in test.assertions)
-        return {
-            check.against: self.known[check.against] for check in checks if isinstance(check, Differential)
-        }
+        return {check.against: self.known[check.against] for check in checks if isinstance(check, Differential)}
 
     def new_report(self, report: Report, *options: object) -> Report:
         """Adds what loading found. `options` are whatever else all shards must agree on."""
@@ -60,19 +58,13 @@ class Plan:
         if self.selection.shard:
             index, count = self.selection.shard
             names = [test.name for test in self.tests]
-            report.shard = Shard(
-                index=index, count=count, fingerprint=self._fingerprint(report, options), tests=names
-            )
+            report.shard = Shard(index=index, count=count, fingerprint=self._fingerprint(report, options), tests=names)
         return report
 
     def _fingerprint(self, report: Report, options: Sequence[object]) -> str:
-        tests = [
-            [t.name, t.settings.seed, t.settings.method, [a.name for a in t.assertions]] for t in self.tests
-        ]
+        tests = [[t.name, t.settings.seed, t.settings.method, [a.name for a in t.assertions]] for t in self.tests]
         digest = hashlib.sha256(json.dumps([report.command, tests, options], default=str).encode())
-        for file in dict.fromkeys(
-            file for test in self.tests for file in (test.location.file, test.program.file)
-        ):
+        for file in dict.fromkeys(file for test in self.tests for file in (test.location.file, test.program.file)):
             digest.update(file.read_bytes().replace(b"\r\n", b"\n") if file else b"")
         return digest.hexdigest()[:16]
 
@@ -127,13 +119,9 @@ def plan_of(
     for test in tests:
         if first := known.get(test.name):
             message = f"The test name `{test.name}` is also used at {shown(first.location.file)}:{first.location.line}."
-            plan.errors.append(
-                Problem.of(test.locate(ShotgateError(message, help="Rename one.", field=("name",))))
-            )
+            plan.errors.append(Problem.of(test.locate(ShotgateError(message, help="Rename one.", field=("name",)))))
         else:
-            known[test.name] = (
-                replace(test, settings=test.settings.model_copy(update=overrides)) if overrides else test
-            )
+            known[test.name] = replace(test, settings=test.settings.model_copy(update=overrides)) if overrides else test
     for test in known.values():
         if (selection.keyword or "").lower() in test.name.lower():
             plan.tests += filter(None, [_runnable(test, plan)])
@@ -151,15 +139,11 @@ def _runnable(test: SuiteTest, plan: Plan) -> SuiteTest | None:
 
     for assertion in test.assertions:
         check = assertion.check
-        if isinstance(check, Differential) and (
-            check.against not in plan.known or check.against == test.name
-        ):
+        if isinstance(check, Differential) and (check.against not in plan.known or check.against == test.name):
             others = [name for name in plan.known if name != test.name]
             error = ShotgateError(
                 f"`against` must name another test in this run, and `{check.against}` doesn't.",
-                help=suggestion(check.against, others, "tests")
-                if others
-                else "Include the suite that holds it.",
+                help=suggestion(check.against, others, "tests") if others else "Include the suite that holds it.",
                 field=("against",),
             )
             plan.errors.append(Problem.of(test.locate(error, assertion), test.name))

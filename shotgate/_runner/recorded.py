@@ -84,9 +84,7 @@ def _unusable(check: Check, basis: str) -> str | None:
     return None
 
 
-def _tape(
-    test: SuiteTest, assertion: Assertion, recording: Recording, file: Path
-) -> tuple[OutcomeCheck, Tape]:
+def _tape(test: SuiteTest, assertion: Assertion, recording: Recording, file: Path) -> tuple[OutcomeCheck, Tape]:
     check = assertion.check
     assert isinstance(check, OutcomeCheck)
     if recording.tagged:
@@ -96,9 +94,7 @@ def _tape(
         if check.outputs == test.settings.outputs:
             check = check.model_copy(update={"outputs": None})
         require_untagged(check)
-        numeric = expects_numbers(check) or not all(
-            is_bit_string(key) or key.isalpha() for key in recording.counts
-        )
+        numeric = expects_numbers(check) or not all(is_bit_string(key) or key.isalpha() for key in recording.counts)
         if not numeric:
             _require_leading_zeros(check, recording, file)
         shots = Counter[Shot]()

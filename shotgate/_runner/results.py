@@ -18,9 +18,7 @@ _MOST_OUTCOMES = 4200
 _MOST_UNNAMED_OUTCOMES = 64
 
 
-def unjudged(
-    test: SuiteTest, assertion: Assertion, stage: Stage, verdict: CheckVerdict, *notes: str
-) -> CheckResult:
+def unjudged(test: SuiteTest, assertion: Assertion, stage: Stage, verdict: CheckVerdict, *notes: str) -> CheckResult:
     check = assertion.check
     return CheckResult(
         test=test.name,
@@ -40,9 +38,7 @@ def judged(test: SuiteTest, assertion: Assertion, stage: Stage, finding: Finding
     result = unjudged(test, assertion, stage, finding.verdict.value, *finding.notes)
     result.method = "exact" if finding.exact else "sampled"
     result.shots, result.shots_needed, result.alpha = finding.shots, finding.shots_needed, finding.alpha
-    result.distance, result.allow, result.detect = map(
-        _tidy, (finding.distance, finding.allow, finding.detect)
-    )
+    result.distance, result.allow, result.detect = map(_tidy, (finding.distance, finding.allow, finding.detect))
     if finding.interval:
         result.interval = round(finding.interval[0], 12), round(finding.interval[1], 12)
     result.trail = [(look.shots, round(look.low, 6), round(look.high, 6)) for look in finding.trail]
@@ -77,9 +73,7 @@ def _normalised(weights: Mapping[str, float]) -> dict[str, float]:
 def _shares(check: Check, weights: Mapping[Any, float]) -> list[Share]:
     expected = check.expected_shares()
     if isinstance(check, Differential):
-        weights, reference = (
-            {key: w for (side, key), w in weights.items() if side == wanted} for wanted in (0, 1)
-        )
+        weights, reference = ({key: w for (side, key), w in weights.items() if side == wanted} for wanted in (0, 1))
         expected = _normalised(reference)
     if not (observed := _normalised(weights)):
         return []
@@ -96,13 +90,9 @@ def _shares(check: Check, weights: Mapping[Any, float]) -> list[Share]:
         for outcome in sorted([*named, *others[:_MOST_UNNAMED_OUTCOMES]], key=natural_order)
     ]
     if len(shares) > _MOST_OUTCOMES:
-        shares = sorted(
-            sorted(shares, key=surprise)[-_MOST_OUTCOMES:], key=lambda share: natural_order(share.outcome)
-        )
+        shares = sorted(sorted(shares, key=surprise)[-_MOST_OUTCOMES:], key=lambda share: natural_order(share.outcome))
     if len(others) > _MOST_UNNAMED_OUTCOMES:
         rest = others[_MOST_UNNAMED_OUTCOMES:]
         mass = round(math.fsum(observed[outcome] for outcome in rest), 9)
-        shares.append(
-            Share(outcome=f"({len(rest):,} others)", observed=mass, expected=0.0 if lists_all else None)
-        )
+        shares.append(Share(outcome=f"({len(rest):,} others)", observed=mass, expected=0.0 if lists_all else None))
     return shares

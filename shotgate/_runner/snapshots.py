@@ -54,9 +54,7 @@ class Snapshot:
         expected = {key: share for key in ordered if (share := round(self.shares[key], digits))}
         fields = self._fields("distribution_tvd", expected=expected)
         if self.shots:
-            bias = sum(
-                math.sqrt(share * (1 - share) / (2 * math.pi * self.shots)) for share in self.shares.values()
-            )
+            bias = sum(math.sqrt(share * (1 - share) / (2 * math.pi * self.shots)) for share in self.shares.values())
             fields["max_distance"] = round(0.005 + self.margin + bias, 3)
         return fields
 
@@ -83,9 +81,7 @@ class Snapshot:
         completed = self._completed
         if self.width:
             for bits in (None, *([bit] for bit in range(min(self.width, _BITS_WATCHED)))):
-                chosen = (
-                    ("".join(key[bit] for bit in bits) if bits else key, p) for key, p in completed.items()
-                )
+                chosen = (("".join(key[bit] for bit in bits) if bits else key, p) for key, p in completed.items())
                 parity = sum(-share if key.count("1") % 2 else share for key, share in chosen)
                 fields = self._fields("expectation_value", **({"bits": bits} if bits else {}))
                 yield fields | self._bounds(max(-1.0, min(1.0, parity)), 2)

@@ -66,9 +66,7 @@ def _run(job: PassJob) -> Passed:
         try:
             outcomes = basis_pass.run()
         except ShotgateError as error:
-            job.fail(
-                passed, assertions, test.locate(error, assertions[0] if isinstance(error, NoBasis) else None)
-            )
+            job.fail(passed, assertions, test.locate(error, assertions[0] if isinstance(error, NoBasis) else None))
             continue
         for assertion in assertions:
             outcome = outcomes[assertion.name]

@@ -54,9 +54,7 @@ def _with_function(program: str) -> str:
         names = [node.name for node in ast.parse(file.read_bytes()).body if isinstance(node, ast.FunctionDef)]
     except SyntaxError:
         names = ["main"]
-    if name := next(
-        (name for name in ("main", file.stem) if name in names), names[0] if len(names) == 1 else None
-    ):
+    if name := next((name for name in ("main", file.stem) if name in names), names[0] if len(names) == 1 else None):
         return f"{program}:{name}"
     raise ShotgateError(
         f"Which function of {program} is the program?",
@@ -72,9 +70,7 @@ def draft_suite(program: str, arguments: Mapping[str, Any], output: Path | None,
     if file.exists():
         raise ShotgateError(f"{shown(file)} already exists.", help="Choose another name with --output.")
     place = _relative(ref.file, file) if ref.file else ref.module
-    entry: Fields = {"name": name, "program": f"{place}:{ref.name}"} | (
-        {"args": dict(arguments)} if arguments else {}
-    )
+    entry: Fields = {"name": name, "program": f"{place}:{ref.name}"} | ({"args": dict(arguments)} if arguments else {})
 
     def test_of(fields: Fields) -> SuiteTest:
         # A test must have an assertion before it can be observed.
@@ -89,18 +85,12 @@ def draft_suite(program: str, arguments: Mapping[str, Any], output: Path | None,
         if snapshots[0].field[:1] == ("args",):
             snapshots[0].help = "Give each argument as --arg NAME=VALUE."
         raise snapshots[0]
-    rotated = max(
-        (each for each in snapshots[1:] if isinstance(each, Snapshot)), key=_phase_signal, default=None
-    )
+    rotated = max((each for each in snapshots[1:] if isinstance(each, Snapshot)), key=_phase_signal, default=None)
     chosen = [snapshots[0], *([rotated] if rotated and _phase_signal(rotated) > 0 else [])]
-    test = test_of(
-        entry | {"assertions": [fields for snapshot in chosen for fields in _informative(snapshot)]}
-    )
+    test = test_of(entry | {"assertions": [fields for snapshot in chosen for fields in _informative(snapshot)]})
     report = run_tests(plan_of([test]), Gate(replayable=False), workers)
     mutant = _caught_mutant(test, workers) if report.verdict == "pass" else None
-    return Draft(
-        file, _text(entry, chosen, _mutant_fields(mutant, test) if mutant else None), bool(mutant), report
-    )
+    return Draft(file, _text(entry, chosen, _mutant_fields(mutant, test) if mutant else None), bool(mutant), report)
 
 
 def _relative(program: Path, suite: Path) -> str:
@@ -111,9 +101,7 @@ def _snapshots(test: SuiteTest, workers: Workers) -> list[Snapshot | ShotgateErr
     def take(basis: str) -> Snapshot:
         return take_snapshot(Subject(test, {}).observer(basis), test, basis)
 
-    return workers.map(
-        "Observing", [Task(functools.partial(take, basis), test.settings.timeout) for basis in "ZXY"]
-    )
+    return workers.map("Observing", [Task(functools.partial(take, basis), test.settings.timeout) for basis in "ZXY"])
 
 
 def _phase_signal(snapshot: Snapshot) -> float:
@@ -146,16 +134,12 @@ def _deletions(mutations: Sequence[Mutation], test: SuiteTest) -> Iterator[Plant
         for first in range(mutation.line - 1, -1, -1):
             before = "".join(lines[first : mutation.line - 1])
             if "".join(lines).count(text := (before + statement).strip()) == 1:
-                yield PlantedMutant(
-                    "missing-gate", test.location, text, (before + bug).strip(), mutation.file
-                )
+                yield PlantedMutant("missing-gate", test.location, text, (before + bug).strip(), mutation.file)
                 break
 
 
 def _caught_mutant(test: SuiteTest, workers: Workers) -> PlantedMutant | None:
-    [mutations] = workers.map(
-        "Finding mutants", [Task(functools.partial(list_mutations, test), test.settings.timeout)]
-    )
+    [mutations] = workers.map("Finding mutants", [Task(functools.partial(list_mutations, test), test.settings.timeout)])
     candidates = [] if isinstance(mutations, ShotgateError) else list(_deletions(mutations, test))
     # A one-line replacement is easier to read, and outlives more edits.
     for mutant in sorted(candidates, key=lambda mutant: mutant.replace.count("\n"))[:_MUTANTS_TRIED]:

@@ -31,9 +31,7 @@ def defined_names(file: Path) -> list[str] | None:
         nodes = list(ast.walk(ast.parse(file.read_bytes())))
     except SyntaxError as error:
         location = Location(file, error.lineno or 1, error.offset)
-        raise ShotgateError(
-            f"This is not valid Python: {error.msg}.", help="Correct it.", location=location
-        ) from None
+        raise ShotgateError(f"This is not valid Python: {error.msg}.", help="Correct it.", location=location) from None
     names = [node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)]
     names += [node.asname or node.name for node in nodes if isinstance(node, ast.alias)]
     names += [

@@ -91,7 +91,7 @@ def typical_estimates(bias: float, *, allow: float, detect: float, alpha: float)
 def stakes(bound: ArrayLike, gap: float) -> Floats:
     """Four stakes on the last axis, around the one that is Wald's test of `bound` against `bound + gap`."""
     wald = gap / np.maximum(1 - np.asarray(bound, dtype=float), ROUNDING)
-    return np.minimum(wald[..., None] * _STAKE_MULTIPLES, 0.9)
+    return np.asarray(np.minimum(wald[..., None] * _STAKE_MULTIPLES, 0.9))
 
 
 def log_payoff(score: Floats | float, bound: Floats | float, stake: Floats) -> Floats:

@@ -98,9 +98,7 @@ class Rule[Draw: Hashable](ABC):
         """The distances not yet ruled out. Each end is wrong with chance alpha, whenever we stop."""
         # Starting from the thresholds themselves keeps rounding from contradicting the verdict.
         low, _ = self._boundary(lambda delta: self.evidence_above(delta) >= self.threshold, self.allow)
-        _, high = self._boundary(
-            lambda delta: not self.clears(self._excesses, self.shots, delta), self.detect
-        )
+        _, high = self._boundary(lambda delta: not self.clears(self._excesses, self.shots, delta), self.detect)
         return low, max(low, high)
 
     def _boundary(self, holds: Callable[[float], bool], start: float) -> tuple[float, float]:

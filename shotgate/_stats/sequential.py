@@ -30,9 +30,7 @@ def next_look(shots: int) -> int:
     return shots + max(8, shots // 16) if shots else FIRST_LOOK
 
 
-def run_rule[Draw: Hashable](
-    rule: Rule[Draw], draws: Iterable[Draw], *, trail: list[Look] | None = None
-) -> Verdict:
+def run_rule[Draw: Hashable](rule: Rule[Draw], draws: Iterable[Draw], *, trail: list[Look] | None = None) -> Verdict:
     """Feed the rule until it decides or the draws run out, noting its interval in `trail` now and then."""
     stream = iter(draws)
     verdict = Verdict.INCONCLUSIVE

@@ -24,9 +24,7 @@ from shotgate._stats.rule import Rule
 class _AgainstExpected(Rule[str]):
     """Counts in a vector: one cell per expected outcome, then one that pools the leaks."""
 
-    def __init__(
-        self, expected: Mapping[str, float], hurdles: Sequence[Hurdle], *, allow: float, alpha: float
-    ) -> None:
+    def __init__(self, expected: Mapping[str, float], hurdles: Sequence[Hurdle], *, allow: float, alpha: float) -> None:
         super().__init__(hurdles, allow=allow, alpha=alpha)
         support = [outcome for outcome, share in expected.items() if share > 0]
         self._cells = {outcome: cell for cell, outcome in enumerate(support)}
@@ -48,6 +46,10 @@ class _AgainstExpected(Rule[str]):
 
     def excesses(self, weights: Mapping[str, float]) -> Sequence[float]:
         return self._excesses_of(self._vector(weights))
+
+    def fails(self) -> bool:
+        # With nothing allowed, one impossible outcome is proof.
+        return bool(self.allow == 0 and self._tally[-1]) or super().fails()
 
     def _current_excesses(self) -> Sequence[float]:
         return self._excesses_of(self._tally)
@@ -88,9 +90,7 @@ class TotalVariation(_AgainstExpected):
         hits = self._tally + self._tally[-1]
         hits[-1] = self._tally[-1]
         hits = hits[self._events][:, None]
-        hit = (
-            self._hit_at_allow if delta == self.allow else log_payoff(1.0, self._masses + delta, self._stakes)
-        )
+        hit = self._hit_at_allow if delta == self.allow else log_payoff(1.0, self._masses + delta, self._stakes)
         fixed = mix_stakes(hits * hit + (self.shots - hits) * self._miss)
         return log_mean_exp([fixed, self._adaptive.evidence(delta)]) if self._adapts else fixed
 
@@ -129,9 +129,7 @@ class Infidelity(_AgainstExpected):
         return log_mean_exp([self._leaks.evidence(delta), self._adaptive.evidence(delta)])
 
     def noise(self, shots: int) -> float:
-        return (self._freedom + 2 * math.sqrt(2 * self._freedom)) / (4 * shots) + math.sqrt(
-            self.allow / shots
-        )
+        return (self._freedom + 2 * math.sqrt(2 * self._freedom)) / (4 * shots) + math.sqrt(self.allow / shots)
 
     def distance_range(self, weights: Mapping[str, float], unvisited: float) -> tuple[float, float]:
         vector = self._vector(weights)

@@ -52,9 +52,7 @@ class Window(Rule[str]):
         ]
         super().__init__(hurdles, allow=allow, alpha=alpha)
         self._ledgers = [Ledger(allow, scale) for _ in sides]
-        self._stakes = [
-            stakes(hurdle.low + allow / scale, (hurdle.detect - allow) / scale) for hurdle in hurdles
-        ]
+        self._stakes = [stakes(hurdle.low + allow / scale, (hurdle.detect - allow) / scale) for hurdle in hurdles]
         self._total = 0.0
 
     def _sum(self, weights: Mapping[str, float]) -> float:
@@ -90,8 +88,7 @@ class Window(Rule[str]):
             return super().upper_bound(counts)
         shots, hits = sum(counts.values()), self._sum(counts)
         bounds = (
-            clopper_pearson_upper(hits if side.upper else shots - hits, shots, self.alpha)
-            - side.facing(side.edge)
+            clopper_pearson_upper(hits if side.upper else shots - hits, shots, self.alpha) - side.facing(side.edge)
             for side in self._sides
         )
         return max(0.0, *bounds) * self._scale

@@ -95,9 +95,7 @@ def read_budgets(file: Path) -> Budgets:
 
 def format_budgets(budgets: Budgets) -> bytes:
     document = _BudgetsFile(version=VERSION, tests=budgets).model_dump()
-    document["tests"] = {
-        test: dict(sorted(checks.items())) for test, checks in sorted(document["tests"].items())
-    }
+    document["tests"] = {test: dict(sorted(checks.items())) for test, checks in sorted(document["tests"].items())}
     return json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n"
 
 

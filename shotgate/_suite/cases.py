@@ -63,11 +63,7 @@ def case_tests(case: Case, suite: Path | None, location: Location | None = None)
         return make_tests(case._entry, location)
     if suite is None and case.program is None:
         raise ShotgateError("The program is None.", help="Pass a @guppy function.", location=location)
-    ref = (
-        ProgramRef(suite.parent, file=suite, case=case.name)
-        if suite
-        else ProgramRef(Path.cwd(), live=case.program)
-    )
+    ref = ProgramRef(suite.parent, file=suite, case=case.name) if suite else ProgramRef(Path.cwd(), live=case.program)
     return make_tests(case._entry, location, ref)
 
 
@@ -75,12 +71,6 @@ def cases_in(module: ModuleType) -> list[Case]:
     """Cases in the module's variables, alone or in lists, tuples and dicts."""
     found: dict[int, Case] = {}
     for name, value in vars(module).items():
-        members = (
-            value.values()
-            if isinstance(value, dict)
-            else value
-            if isinstance(value, list | tuple)
-            else [value]
-        )
+        members = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else [value]
         found |= {id(each): each for each in members if isinstance(each, Case) and name != "__builtins__"}
     return list(found.values())

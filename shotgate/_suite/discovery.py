@@ -21,10 +21,7 @@ def is_python_suite(file: Path) -> bool:
         # Loading it reports the mistake, where skipping it would hide its tests.
         return True
     imported = (
-        alias.name
-        for n in nodes
-        if isinstance(n, ast.ImportFrom) and n.module == "shotgate"
-        for alias in n.names
+        alias.name for n in nodes if isinstance(n, ast.ImportFrom) and n.module == "shotgate" for alias in n.names
     )
     return not {"Case", "*"}.isdisjoint(imported) or any(
         isinstance(node, ast.Attribute) and node.attr == "Case" for node in nodes

@@ -41,9 +41,7 @@ def load_yaml_suite(file: Path) -> Suites:
                 fields = {key: value for key, value in document.items() if not key.startswith("x-")}
             suite = validated(SuiteFile, fields) if isinstance(document, Mapping) else SuiteFile()
             if not suite.tests:
-                raise ShotgateError(
-                    "This file has no tests.", help="List them under `tests:`.", field=("tests",)
-                )
+                raise ShotgateError("This file has no tests.", help="List them under `tests:`.", field=("tests",))
         defaults = document.get("defaults") or {}
         with _blaming(defaults, located(document, ("defaults",), top)):
             validated(Settings, defaults)
@@ -52,9 +50,7 @@ def load_yaml_suite(file: Path) -> Suites:
     loaded = Suites()
     for index, entry in enumerate(document["tests"]):
         try:
-            loaded.tests += make_tests(
-                _with_defaults(entry, defaults), located(document, ("tests", index), top)
-            )
+            loaded.tests += make_tests(_with_defaults(entry, defaults), located(document, ("tests", index), top))
         except ShotgateError as error:
             loaded.errors.append(error)
     if suite.suite_alpha:
@@ -91,11 +87,8 @@ def make_tests(source: Any, start: Location, program: ProgramRef | None = None) 
         for combination in combinations:
             label = ",".join(f"{key}={_spelt(value)}" for key, value in combination.items())
             name = f"{entry.name}[{label}]" if label else entry.name
-            fields = {key: getattr(entry, key) for key in Settings.model_fields}
-            settings = Settings.model_construct(**fields | {"args": entry.args | combination, "matrix": None})
-            assertions = _assertions(
-                _applying(source, "assertions", start, combination, combinations), settings
-            )
+            settings = entry.model_copy(update={"args": entry.args | combination, "matrix": None})
+            assertions = _assertions(_applying(source, "assertions", start, combination, combinations), settings)
             if not assertions:
                 raise ShotgateError(
                     f"The test `{name}` has no assertions, so it would check nothing.",
@@ -171,9 +164,7 @@ def _assertions(items: Iterator[tuple[Any, Any, Location]], settings: Settings) 
             if not check.name and repeats[name] > 1:
                 name += f"-{repeats[name]}"
             if name in assertions:
-                raise ShotgateError(
-                    f"Two assertions are named `{name}`.", help="Rename one.", field=("name",)
-                )
+                raise ShotgateError(f"Two assertions are named `{name}`.", help="Rename one.", field=("name",))
         check = check.model_copy(update={"outputs": check.outputs or settings.outputs})
         source = source if isinstance(source, Mapping) else {}
         assertions[name] = Assertion(name, check, location, settings.alpha, source)
@@ -186,9 +177,7 @@ def _mutants(items: Iterator[tuple[Any, Any, Location]]) -> tuple[PlantedMutant,
         with _blaming(source, location):
             entry = validated(MutantEntry, fields)
             if entry.name in mutants:
-                raise ShotgateError(
-                    f"Two mutants are named `{entry.name}`.", help="Rename one.", field=("name",)
-                )
+                raise ShotgateError(f"Two mutants are named `{entry.name}`.", help="Rename one.", field=("name",))
             folder = location.file.parent
             mutants[entry.name] = PlantedMutant(
                 entry.name,

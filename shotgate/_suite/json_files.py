@@ -30,10 +30,7 @@ def parse_json(data: bytes, file: Path, *, help: str) -> Any:
         text = error.doc.rstrip()
         if not text:
             raise fail("is empty") from None
-        if (
-            text.count("{") + text.count("[") > text.count("}") + text.count("]")
-            and "\n" not in text[error.pos :]
-        ):
+        if text.count("{") + text.count("[") > text.count("}") + text.count("]") and "\n" not in text[error.pos :]:
             raise fail("is truncated", text.count("\n") + 1) from None
         raise fail(f"is not valid JSON: {error.msg}", error.lineno) from None
     except UnicodeDecodeError as error:

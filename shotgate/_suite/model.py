@@ -50,7 +50,8 @@ class Assertion:
 
     def digest(self) -> str:
         """Identifies the specification. Budgets store it, so it must never change for the same assertion."""
-        fields = self.check.model_dump(exclude={"name"}, exclude_defaults=True) | {"type": self.check.type}
+        fields = self.check.model_dump(exclude={"name"}, exclude_defaults=True)
+        fields["type"] = self.check.type
         if "expected" in fields:
             fields["expected"] = {key: round(share, 12) for key, share in fields["expected"].items()}
         if "states" in fields:

@@ -46,9 +46,7 @@ def _noise(value: Any) -> NoiseModel | None:
     if isinstance(value, Mapping) and value:
         leaky = not value.keys().isdisjoint(Leakage.model_fields)
         if leaky and not value.keys().isdisjoint(Depolarizing.model_fields):
-            raise ShotgateError(
-                "Selene can't combine leakage with depolarizing noise.", help="Use two tests."
-            )
+            raise ShotgateError("Selene can't combine leakage with depolarizing noise.", help="Use two tests.")
         return validated(Leakage, value) if leaky else validated(Depolarizing, value)
     word = str(value).lower()
     if word in ("false", "no", "off"):

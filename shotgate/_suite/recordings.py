@@ -65,9 +65,7 @@ def _from_json(document: Any, file: Path) -> Recording:
     if isinstance(document, Mapping):
         return _from_rows(((1, key, str(count)) for key, count in document.items()), file)
     if not isinstance(document, list):
-        raise ShotgateError(
-            f"{shown(file)} holds neither shots nor counts.", help=_FORMATS, location=Location(file)
-        )
+        raise ShotgateError(f"{shown(file)} holds neither shots nor counts.", help=_FORMATS, location=Location(file))
     if all(isinstance(shot, str) for shot in document):
         return _from_rows(((1, key, str(count)) for key, count in Counter(document).items()), file)
     recording = Recording()
@@ -90,9 +88,7 @@ def _tagged_shot(shot: Any) -> tuple[Entries, str | None]:
             raise TypeError
         if tag.startswith(("EXIT:", "exit: ", "panic: ")):
             ending = PANIC if value >= _FIRST_PANIC_CODE else EXIT
-        elif (
-            not tag.startswith(("METRICS:", "TRACE", "MEASUREMENTLOG")) or not tag.partition(":")[0].isupper()
-        ):
+        elif not tag.startswith(("METRICS:", "TRACE", "MEASUREMENTLOG")) or not tag.partition(":")[0].isupper():
             # Types go in the key, as 1, 1.0 and True are equal to Python.
             entries.append((tag, (isinstance(value, list), tuple((type(each), each) for each in values))))
     return tuple(entries), ending
@@ -116,9 +112,7 @@ def _data_rows(rows: list[tuple[int, list[str]]], file: Path) -> Iterator[tuple[
     for line, cells in rows:
         filled = [index for index, cell in enumerate(cells) if cell]
         is_data = any(_OUTCOME.fullmatch(_bare(cell)) for cell in cells)
-        if not started and not (
-            is_data and (columns or all(re.search(r"\d|exit|panic", cells[i]) for i in filled))
-        ):
+        if not started and not (is_data and (columns or all(re.search(r"\d|exit|panic", cells[i]) for i in filled))):
             found = [
                 next((index for index in filled if pattern.fullmatch(cells[index])), None)
                 for pattern in (_OUTCOME_HEADINGS, _COUNT_HEADINGS)

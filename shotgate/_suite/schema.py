@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from shotgate._checks.catalog import CHECK_TYPES
@@ -17,7 +18,7 @@ def _ref(name: str) -> dict[str, str]:
 
 
 def suite_schema() -> str:
-    models = [SuiteFile, Settings, TestEntry, MutantEntry, *CHECK_TYPES.values()]
+    models: list[type[BaseModel]] = [SuiteFile, Settings, TestEntry, MutantEntry, *CHECK_TYPES.values()]
     definitions: dict[str, Any] = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
     for model in (MutantEntry, *CHECK_TYPES.values()):
         definitions[model.__name__]["properties"]["when"] = _WHEN

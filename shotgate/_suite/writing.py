@@ -19,9 +19,7 @@ def _represent_list(dumper: _Dumper, items: list[Any]) -> yaml.Node:
     return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=flat)
 
 
-_Dumper.add_representer(
-    _Quoted, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"')
-)
+_Dumper.add_representer(_Quoted, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
 _Dumper.add_representer(list, _represent_list)
 
 
@@ -34,9 +32,7 @@ def _quoted(value: Any, parent: str = "") -> Any:
         }
     if isinstance(value, list):
         return [_quoted(item, parent) for item in value]
-    return (
-        _Quoted(value) if isinstance(value, str) and parent in ("state", "replace", "with", "args") else value
-    )
+    return _Quoted(value) if isinstance(value, str) and parent in ("state", "replace", "with", "args") else value
 
 
 def to_yaml(value: Any) -> str:

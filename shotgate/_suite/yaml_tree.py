@@ -57,22 +57,22 @@ def parse_yaml(data: bytes, file: Path) -> Any:
         mark = error.problem_mark or error.context_mark
         location = Location(file, min(mark.line + 1, max(1, len(data.splitlines()))) if mark else 1)
         began = (
-            f" It is inside something that began on line {error.context_mark.line + 1}."
-            if error.context_mark
-            else ""
+            f" It is inside something that began on line {error.context_mark.line + 1}." if error.context_mark else ""
         )
         hint = "Check the indentation, brackets and quotes."
         if "\t" in location.text():
             hint = "Indent with spaces, not tabs."
-        raise ShotgateError(
-            f"This is not valid YAML: {error.problem}.{began}", help=hint, location=location
-        ) from None
+        raise ShotgateError(f"This is not valid YAML: {error.problem}.{began}", help=hint, location=location) from None
     except yaml.reader.ReaderError as error:
         raise ShotgateError(
             f"This file isn't readable text: {error.reason}.",
             help="Save it as UTF-8.",
             location=Location(file, data[: error.position].count(b"\n") + 1),
         ) from None
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
 
 
 class _Builder:
@@ -86,7 +86,7 @@ class _Builder:
         self._deepest = 0
 
     def _error(self, event: Any, message: str, help: str) -> ShotgateError:
-        return ShotgateError(message, help=help, location=Location(self._file, event.start_mark.line + 1))
+        return ShotgateError(message, help=help, location=Location(self._file, _line(event)))
 
     def document(self, data: bytes) -> Any:
         self._events = yaml.parse(data, Loader=yaml.CBaseLoader)
@@ -101,9 +101,7 @@ class _Builder:
     def _value(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise self._error(
-                    event, f"`*{event.anchor}` has no anchor above it.", "Define it with `&` first."
-                )
+                raise self._error(event, f"`*{event.anchor}` has no anchor above it.", "Define it with `&` first.")
             value, size, height = self._anchors[event.anchor]
             self._count(event, size, depth + height)
             return value
@@ -124,9 +122,7 @@ class _Builder:
         self._values += values
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            raise self._error(
-                event, f"This nests deeper than the limit of {MAX_DEPTH} levels.", "Flatten it."
-            )
+            raise self._error(event, f"This nests deeper than the limit of {MAX_DEPTH} levels.", "Flatten it.")
         if self._values > MAX_VALUES:
             raise self._error(
                 event,
@@ -145,7 +141,7 @@ class _Builder:
         for event in self._events:
             if isinstance(event, yaml.SequenceEndEvent):
                 break
-            items.lines[len(items)] = event.start_mark.line + 1
+            items.lines[len(items)] = _line(event)
             items.append(self._value(event, depth))
         return items
 
@@ -162,14 +158,12 @@ class _Builder:
             if key == "<<" and isinstance(key, Unquoted):
                 merged += value if isinstance(value, List) else [value]
                 if not all(isinstance(source, Mapping) for source in merged):
-                    raise self._error(
-                        event, "`<<` can merge only mappings.", "Point it at a mapping's anchor."
-                    )
+                    raise self._error(event, "`<<` can merge only mappings.", "Point it at a mapping's anchor.")
             elif key in mapping:
                 first = mapping.lines[key]
                 raise self._error(event, f"Duplicate key `{key}`; it is also on line {first}.", "Keep one.")
             else:
-                mapping[str(key)], mapping.lines[str(key)] = value, event.start_mark.line + 1
+                mapping[str(key)], mapping.lines[str(key)] = value, _line(event)
         for source in merged:
             for key in [key for key in source if key not in mapping]:
                 mapping[key], mapping.lines[key] = source[key], source.lines[key]

@@ -1,0 +1,54 @@
+name: Shotgate
+description: Gate quantum programs written in Guppy, with guaranteed error rates.
+branding:
+  icon: check-circle
+  color: purple
+inputs:
+  mode:
+    description: gate, calibrate, mutate or merge.
+    default: gate
+  suites:
+    description: Files, folders or globs, one per line.
+    default: suites
+  noise:
+    description: true, false or auto. auto skips the noisy pass, with a warning, only if there is no budgets file.
+    default: auto
+  verify-mutants:
+    description: Require every planted mutant to be caught.
+    default: "true"
+  budgets:
+    description: The budgets file, which must then exist. budgets.json when unset.
+  min-score:
+    description: For mutate, the score below which the gate fails, from 0 to 1.
+  diff:
+    description: For mutate, a git revision. Only lines changed since then are mutated.
+  reports:
+    description: For merge, the shards' JSON reports. Files, folders or globs, one per line.
+  seed:
+    description: A number or random, to override every test's seed.
+  shard:
+    description: I/N, to do the Ith of N parts.
+  requirements:
+    description: Requirements files or project folders to install first, one per line.
+  working-directory:
+    description: The folder that the other paths are relative to.
+  comment:
+    description: Keep one comment on the pull request up to date.
+    default: "false"
+  token:
+    description: For check runs, comments and pull requests. With none, the action still gates and annotates.
+    default: ${{ github.token }}
+outputs:
+  verdict:
+    description: pass, fail or error.
+  shots:
+    description: The number of shots drawn.
+  report:
+    description: The JSON report, relative to the workspace.
+  junit:
+    description: The JUnit report, relative to the workspace.
+  html:
+    description: The HTML report, relative to the workspace.
+runs:
+  using: docker
+  image: Dockerfile

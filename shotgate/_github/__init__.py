@@ -1,0 +1,1 @@
+"""The only part that knows GitHub: inputs, annotations and the REST API."""

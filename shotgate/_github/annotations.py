@@ -1,0 +1,98 @@
+"""A report's findings at their lines, and the workflow commands that need no token to show them."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from actions_toolkit.command import issue_command
+
+from shotgate._report import wording
+from shotgate._report.model import Report
+
+MOST_COMMANDS_PER_LEVEL = 10
+_LONGEST_COMMAND_MESSAGE = 4000
+
+type Level = Literal["error", "warning", "notice"]
+
+
+@dataclass(frozen=True)
+class Annotation:
+    level: Level
+    title: str
+    message: str
+    # Relative to the repository's root.
+    path: str | None = None
+    line: int | None = None
+
+
+def annotate(report: Report, folder: str) -> list[Annotation]:
+    """Most important first, with no two alike. `folder` is the working directory within the repository."""
+
+    def rooted(annotation: Annotation) -> Annotation:
+        path = posixpath.normpath(posixpath.join(folder, annotation.path)) if annotation.path else None
+        path = None if path and path.startswith("../") else path
+        return replace(annotation, path=path, title=" ".join(wording.printable(annotation.title).split())[:255])
+
+    return list(dict.fromkeys(map(rooted, _annotations(report))))
+
+
+def _annotations(report: Report) -> Iterator[Annotation]:
+    for error in report.errors:
+        title = f"Shotgate can't judge {error.test or 'this'}"
+        yield Annotation("error", title, wording.explain_problem(error), error.file, error.line)
+    failures = [check for check in report.checks if check.failed]
+    unannotated: dict[tuple[str | None, int | None], list[str]] = {}
+    for check in failures:
+        unannotated.setdefault((check.program_file, check.program_line), []).append(
+            f"{wording.check_title(check)} at {wording.place(check.file, check.line)}"
+        )
+    for check in failures:
+        title = f"{check.verdict.upper()} {wording.check_title(check)}"
+        yield Annotation("error", title, wording.explain_check(check), check.file, check.line)
+        if check.program_file and (names := unannotated.pop((check.program_file, check.program_line), None)):
+            message = wording.printable("\n".join(["This program doesn't pass:", *names]))
+            yield Annotation("error", f"Shotgate: {check.test} fails", message, check.program_file, check.program_line)
+    if report.score_too_low:
+        yield Annotation("error", "Shotgate: the mutation score is too low", wording.headline(report))
+    for warning in report.warnings:
+        yield Annotation("warning", "Shotgate", wording.explain_problem(warning), warning.file, warning.line)
+    for mutant in report.mutants:
+        if mutant.verdict == "missed":
+            level: Level = "error" if report.fails_gate(mutant) else "warning"
+            yield Annotation(
+                level,
+                f"Missed mutant {mutant.label}",
+                wording.explain_mutant(mutant),
+                mutant.file,
+                mutant.line,
+            )
+
+
+def issue(annotation: Annotation) -> None:
+    properties = {
+        "title": annotation.title,
+        "file": annotation.path,
+        "line": annotation.path and annotation.line,
+    }
+
+    def inert(text: object) -> str:
+        # The runner's older command syntax is honoured anywhere in a line.
+        return str(text).replace("##[", "## [")
+
+    issue_command(
+        annotation.level,
+        {name: inert(value) for name, value in properties.items() if value},
+        inert(annotation.message)[:_LONGEST_COMMAND_MESSAGE],
+    )
+
+
+def issue_all(annotations: Sequence[Annotation]) -> int:
+    """Returns how many were left out, being past what the runner shows."""
+    issued: Counter[Level] = Counter()
+    for annotation in annotations:
+        if issued[annotation.level] < MOST_COMMANDS_PER_LEVEL:
+            issued[annotation.level] += 1
+            issue(annotation)
+    return len(annotations) - issued.total()

@@ -1,0 +1,122 @@
+"""The few things that the action asks of GitHub's REST API."""
+
+import base64
+import contextlib
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import Any
+from urllib.parse import quote
+
+from github import Auth, Github, GithubException, GithubRetry
+
+from shotgate._github.annotations import Annotation
+from shotgate._github.inputs import Runner
+
+MAX_TEXT_BYTES = 65_000
+ANNOTATIONS_PER_REQUEST = 50
+_LONGEST_WAIT = 120
+_LONGEST_MESSAGE = 16_000
+_LEVELS = {"error": "failure", "warning": "warning", "notice": "notice"}
+
+
+class ApiTrouble(Exception):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Api:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        retry = GithubRetry(
+            total=3,
+            backoff_factor=0.5,
+            max_rate_limit_wait=_LONGEST_WAIT,
+            retry_after_max=_LONGEST_WAIT,
+            allowed_methods={"GET", "POST", "PATCH"},
+            status_forcelist=[429, *range(500, 600)],
+        )
+        self._requester = Github(auth=Auth.Token(runner.token), base_url=runner.api_url, retry=retry).requester
+
+    def _send(self, verb: str, path: str, body: Any = None, **query: Any) -> tuple[dict[str, Any], Any]:
+        try:
+            url = f"/repos/{self._runner.repository}{path}"
+            return self._requester.requestJsonAndCheck(verb, url, parameters=query or None, input=body)
+        except GithubException as error:
+            reason = error.data.get("message") if isinstance(error.data, dict) else None
+            message = f"GitHub answered {error.status}" + (f": {reason}" if reason else "")
+            raise ApiTrouble(message.replace(self._runner.token, "***"), error.status) from None
+        except (OSError, ValueError) as error:
+            raise ApiTrouble(f"GitHub's API didn't answer properly ({type(error).__name__})") from None
+
+    def request(self, verb: str, path: str, body: Any = None, **query: Any) -> Any:
+        return self._send(verb, path, body, **query)[1]
+
+    def find(self, path: str, **query: Any) -> Any:
+        """None if there is no such thing."""
+        try:
+            return self.request("GET", path, **query)
+        except ApiTrouble as trouble:
+            if trouble.status != 404:
+                raise
+        return None
+
+    def pages(self, path: str) -> Iterator[Any]:
+        for page in count(1):
+            headers, items = self._send("GET", path, per_page=100, page=page)
+            yield from items
+            if 'rel="next"' not in headers.get("link", ""):
+                return
+
+    def file(self, path: str, ref: str) -> bytes | None:
+        if (found := self.find(f"/contents/{quote(path)}", ref=ref)) is None:
+            return None
+        # Past 1 MB the content comes only as a blob.
+        if found.get("encoding") == "none":
+            found = self.request("GET", f"/git/blobs/{found['sha']}")
+        return base64.b64decode(found["content"])
+
+    def publish_check_run(
+        self, name: str, *, passed: bool, title: str, summary: str, annotations: Sequence[Annotation]
+    ) -> Iterator[Sequence[Annotation]]:
+        """Yields each batch once it is published, so that a fallback can take over without repeating any."""
+        check_run = None
+        for start in range(0, max(len(annotations), 1), ANNOTATIONS_PER_REQUEST):
+            batch = annotations[start : start + ANNOTATIONS_PER_REQUEST]
+            output = {"title": title[:255], "summary": summary, "annotations": list(map(_annotation, batch))}
+            if check_run is None:
+                # Complete from the start, so that trouble later can't leave it pending for ever.
+                state = {"status": "completed", "conclusion": "success" if passed else "failure"}
+                body = {"name": name, "head_sha": self._runner.commit, "output": output}
+                check_run = self.request("POST", "/check-runs", body | state)
+            else:
+                self.request("PATCH", f"/check-runs/{check_run['id']}", {"output": output})
+            yield batch
+
+    def keep_comment(self, marker: str, text: str) -> None:
+        comments, body = f"/issues/{self._runner.pull_number}/comments", {"body": f"{marker}\n{text}"}
+        marked = [each for each in self.pages(comments) if (each.get("body") or "").startswith(marker)]
+        if ours := next(filter(self._wrote, marked), None):
+            self.request("PATCH", f"/issues/comments/{ours['id']}", body)
+        else:
+            self.request("POST", comments, body)
+
+    def _wrote(self, comment: Any) -> bool:
+        """Anyone can copy the marker. The workflow's token writes as a bot, and a personal one as its owner."""
+        author = comment.get("user") or {}
+        if author.get("type") == "Bot" or author.get("login", "").endswith("[bot]"):
+            return True
+        with contextlib.suppress(GithubException, OSError):
+            return bool(self._requester.requestJsonAndCheck("GET", "/user")[1]["login"] == author.get("login"))
+        return False
+
+
+def _annotation(annotation: Annotation) -> dict[str, Any]:
+    return {
+        "path": annotation.path,
+        "start_line": annotation.line or 1,
+        "end_line": annotation.line or 1,
+        "annotation_level": _LEVELS[annotation.level],
+        "title": annotation.title,
+        "message": annotation.message[:_LONGEST_MESSAGE],
+    }

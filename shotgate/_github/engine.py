@@ -1,0 +1,155 @@
+"""Running pip and the `shotgate` command apart from the token.
+
+Both run as the workspace's owner. That leaves nothing root-owned behind, and keeps users' code from
+reading this process's environment or memory.
+"""
+
+import contextlib
+import glob
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from shotgate._errors import ShotgateError
+from shotgate._github.inputs import Inputs, Runner
+from shotgate._report.model import Problem, Report
+from shotgate._report.storage import read_report
+
+_WITHHELD = (
+    *("INPUT_", "ACTIONS_", "GH_TOKEN", "GITHUB_TOKEN"),
+    *("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"),
+)
+_INTERRUPTED = 130
+
+
+def give_to_owner(path: Path, workspace: Path) -> None:
+    if os.geteuid() == 0:
+        owner = workspace.stat()
+        os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
+def _expand(patterns: Sequence[str], folder: Path, name: str) -> list[str]:
+    found = []
+    for pattern in patterns:
+        matches = [pattern] if (folder / pattern).exists() else glob.glob(pattern, root_dir=folder, recursive=True)
+        if not matches:
+            raise ShotgateError(
+                f"Nothing matches `{pattern}` in the input `{name}`.",
+                help="Check the path, and that an earlier step checks it out or downloads it.",
+            )
+        found += sorted(matches)
+    return list(dict.fromkeys(found))
+
+
+def _arguments(inputs: Inputs) -> tuple[list[str], list[str], list[Problem]]:
+    """The command with its options, its paths, and any warning about what it leaves out."""
+    budgets = [f"--budgets={inputs.budgets_file}"]
+    if inputs.mode == "merge":
+        files = []
+        for match in _expand(inputs.reports, inputs.folder, "reports"):
+            path = inputs.folder / match
+            # An earlier merge's own report is no shard.
+            inside = [str(file) for file in sorted(path.rglob("*.json")) if file.name != "merge.json"]
+            files += inside if path.is_dir() else [match]
+        return ["merge", *budgets], files, []
+    named = {"seed": inputs.seed, "shard": inputs.shard, "min-score": inputs.min_score, "diff": inputs.diff}
+    options = [f"--{name}={value}" for name, value in named.items() if value]
+    suites = _expand(inputs.suites, inputs.folder, "suites")
+    if inputs.mode != "gate":
+        return [inputs.mode, *options, *(budgets if inputs.mode == "calibrate" else [])], suites, []
+    if inputs.budgets and not inputs.budgets_file.is_file():
+        raise ShotgateError(
+            f"The input `budgets` names `{inputs.budgets}`, which doesn't exist.",
+            help=f"Run `shotgate calibrate --budgets {inputs.budgets}` and commit the file.",
+        )
+    warnings = []
+    if inputs.noise == "auto" and not os.path.lexists(inputs.budgets_file):
+        hint = "To start, run `shotgate calibrate` and commit budgets.json. To do without, set `noise: false`."
+        warnings.append(Problem.warning("The noisy pass was skipped, because there is no budgets.json.", hint))
+    elif inputs.noise != "false":
+        options += ["--noise", *budgets]
+    return ["run", *options, *(["--verify-mutants"] if inputs.verify_mutants else [])], suites, warnings
+
+
+def _pip_arguments(inputs: Inputs) -> list[str]:
+    arguments = []
+    for name in _expand(inputs.requirements, inputs.folder, "requirements"):
+        path = inputs.folder / name
+        is_project = path.is_dir() or path.name in ("pyproject.toml", "setup.py")
+        # Editable, so that mutants and annotations are about the workspace's files and not a copy.
+        arguments += ["-e", str(path if path.is_dir() else path.parent)] if is_project else ["-r", str(path)]
+    return arguments
+
+
+@contextlib.contextmanager
+def commands_stopped() -> Iterator[None]:
+    """Inside, the runner takes everything printed as plain text."""
+    token = secrets.token_hex(16)
+    print(f"::stop-commands::{token}", flush=True)
+    try:
+        yield
+    finally:
+        print(f"\n::{token}::", flush=True)
+
+
+def run_engine(inputs: Inputs, runner: Runner, environ: Mapping[str, str]) -> Report:
+    command, paths, warnings = _arguments(inputs)
+    with tempfile.TemporaryDirectory(prefix="shotgate-action-", ignore_cleanup_errors=True) as home:
+        give_to_owner(Path(home), runner.workspace)
+        clean = {
+            name: value
+            for name, value in environ.items()
+            if not name.startswith(_WITHHELD) and not (runner.token and runner.token in value)
+        }
+        clean |= {
+            "HOME": home,
+            "PYTHONUSERBASE": home,
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONUNBUFFERED": "1",
+        }
+        if cache := clean.get("SHOTGATE_CACHE_DIR"):
+            clean["SHOTGATE_CACHE_DIR"] = str(runner.workspace / cache)
+        if inputs.requirements:
+            install = ["pip", "install", "--user", "--no-warn-script-location", "--disable-pip-version-check"]
+            if _python([*install, *_pip_arguments(inputs)], inputs, runner, clean):
+                raise ShotgateError("pip couldn't install `requirements`.", help="Its output is in the log above.")
+        file = Path(home, "report.json")
+        code = _python(["shotgate", *command, f"--json={file}", "--", *paths], inputs, runner, clean)
+        if code == _INTERRUPTED:
+            raise KeyboardInterrupt
+        report = read_report(file) if file.is_file() and file.stat().st_size else None
+    if report is None or report.exit_code != code:
+        raise ShotgateError(
+            f"Shotgate ended with code {code}, and no report to match.",
+            help="The reason is in the log above. Check the inputs `seed`, `shard` and `min-score`.",
+        )
+    report.warnings += warnings
+    return report
+
+
+def _python(arguments: Sequence[str], inputs: Inputs, runner: Runner, environment: Mapping[str, str]) -> int:
+    owner = runner.workspace.stat()
+    identity: dict[str, Any] = {"user": owner.st_uid, "group": owner.st_gid, "extra_groups": []}
+    with (
+        commands_stopped(),
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", *arguments],
+            cwd=inputs.folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+            **(identity if os.geteuid() == 0 else {}),
+        ) as process,
+    ):
+        try:
+            return process.wait()
+        except KeyboardInterrupt:
+            process.send_signal(signal.SIGTERM)
+            process.wait()
+            raise

@@ -1,0 +1,106 @@
+"""The action's inputs and the runner's environment, read once."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from shotgate._checks.values import suggestion
+from shotgate._errors import ShotgateError
+from shotgate._files import absolute
+
+
+@dataclass(frozen=True)
+class Runner:
+    workspace: Path
+    summary: Path | None
+    api_url: str
+    repository: str
+    # For a pull request, its head: GITHUB_SHA is a merge commit that shows no checks.
+    commit: str
+    branch: str | None
+    pull_number: int | None
+    base_commit: str | None
+    token: str = field(repr=False)
+
+    @classmethod
+    def read(cls, environ: Mapping[str, str]) -> Self:
+        event_file = Path(environ.get("GITHUB_EVENT_PATH", ""))
+        event: Any = json.loads(event_file.read_bytes() or b"{}") if event_file.is_file() else {}
+        pull, ref = event.get("pull_request") or {}, environ.get("GITHUB_REF", "")
+        return cls(
+            workspace=absolute(Path(environ.get("GITHUB_WORKSPACE", "."))),
+            summary=Path(summary) if (summary := environ.get("GITHUB_STEP_SUMMARY")) else None,
+            api_url=environ.get("GITHUB_API_URL", ""),
+            repository=environ.get("GITHUB_REPOSITORY", ""),
+            commit=pull.get("head", {}).get("sha") or environ.get("GITHUB_SHA", ""),
+            branch=ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None,
+            pull_number=pull.get("number") or event.get("number"),
+            base_commit=pull.get("base", {}).get("sha"),
+            token=environ.get("INPUT_TOKEN", "").strip(),
+        )
+
+
+@dataclass(frozen=True)
+class Inputs:
+    # The working directory, which every other path is relative to.
+    folder: Path
+    mode: str = "gate"
+    suites: tuple[str, ...] = ("suites",)
+    noise: str = "auto"
+    verify_mutants: bool = True
+    budgets: str = ""
+    min_score: str = ""
+    diff: str = ""
+    reports: tuple[str, ...] = ()
+    seed: str = ""
+    shard: str = ""
+    requirements: tuple[str, ...] = ()
+    comment: bool = False
+
+    @property
+    def budgets_file(self) -> Path:
+        return absolute(self.folder / (self.budgets or "budgets.json"))
+
+    @classmethod
+    def read(cls, environ: Mapping[str, str], workspace: Path) -> Self:
+        def text(name: str) -> str:
+            return environ.get(f"INPUT_{name.upper()}", "").strip()
+
+        def lines(name: str) -> tuple[str, ...]:
+            return tuple(line.strip() for line in text(name).splitlines() if line.strip())
+
+        def choice(name: str, *choices: str) -> str:
+            """The first choice is the default."""
+            if (value := text(name).lower() or choices[0]) not in choices:
+                raise ShotgateError(f"The input `{name}` can't be `{text(name)}`.", help=suggestion(value, choices))
+            return value
+
+        folder = absolute(workspace / text("working-directory"))
+        if not (folder.is_dir() and folder.is_relative_to(workspace)):
+            raise ShotgateError(
+                f"`working-directory` is `{text('working-directory')}`, which is not a folder of the workspace.",
+                help="Check the path, and that actions/checkout runs first.",
+            )
+        mode = choice("mode", "gate", "calibrate", "mutate", "merge")
+        for name, needed in (("min-score", "mutate"), ("diff", "mutate"), ("reports", "merge")):
+            if text(name) and mode != needed:
+                raise ShotgateError(
+                    f"The input `{name}` does nothing in `mode: {mode}`.", help=f"It is for `mode: {needed}`."
+                )
+        return cls(
+            folder=folder,
+            mode=mode,
+            suites=lines("suites") or ("suites",),
+            noise=choice("noise", "auto", "true", "false"),
+            verify_mutants=choice("verify-mutants", "true", "false") == "true",
+            budgets=text("budgets"),
+            min_score=text("min-score"),
+            diff=text("diff"),
+            reports=lines("reports"),
+            seed=text("seed"),
+            shard=text("shard"),
+            requirements=lines("requirements"),
+            comment=choice("comment", "false", "true") == "true",
+        )

@@ -1,0 +1,104 @@
+"""One pytest item for each check and each planted mutant."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from shotgate._report.model import Problem, Report
+from shotgate._report.terminal import failure_text
+from shotgate._runner.planning import Plan, Selection, load_suites, plan_of
+from shotgate._suite.model import SuiteTest
+from shotgate._workers import Workers
+
+# The tests of every collected file, as `differential` may refer to another file's.
+_COLLECTED = pytest.StashKey[list[SuiteTest]]()
+
+
+class SuiteFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        with Workers() as workers:
+            loaded = load_suites([self.path], workers)
+        self._reports: dict[tuple[str, bool], Report] = {}
+        self.config.stash.setdefault(_COLLECTED, []).extend(loaded.tests)
+        for number, error in enumerate(loaded.errors, 1):
+            yield _BrokenItem.from_parent(self, name=f"error-{number}", problem=Problem.of(error))
+        stages = ("ideal", "noisy") if self.config.getoption("shotgate_budgets") else ("ideal",)
+        for test in loaded.tests:
+            for stage in stages if test.settings.noise else stages[:1]:
+                for each in test.assertions:
+                    name = f"{test.name}:{each.name}" + ("" if stage == "ideal" else ":noisy")
+                    yield _CheckItem.from_parent(
+                        self, name=name, test=test, part=each.name, line=each.location.line, stage=stage
+                    )
+            for mutant in test.mutants:
+                name = f"{test.name}:mutant:{mutant.name}"
+                yield _MutantItem.from_parent(self, name=name, test=test, part=mutant.name, line=mutant.location.line)
+
+    def checks_report(self, test: SuiteTest, *, noisy: bool) -> Report:
+        """A test's checks share a build and a stream, so the first item to ask runs them all."""
+        if (test.name, noisy) not in self._reports:
+            budgets = self.config.getoption("shotgate_budgets") if noisy else None
+            self._reports[test.name, noisy] = self.run(test, budgets=budgets)
+        return self._reports[test.name, noisy]
+
+    def run(self, test: SuiteTest, **options: Any) -> Report:
+        from shotgate._runner.gating import Gate, run_tests
+
+        collected = self.config.stash[_COLLECTED]
+        others = [other for other in collected if other.location != test.location or other.name != test.name]
+        whole = plan_of([test, *others], Selection([self.path]))
+        errors = [each for each in whole.errors if each.test == test.name]
+        plan = Plan(whole.selection, [each for each in whole.tests if each is test], whole.known, errors)
+        with Workers() as workers:
+            return run_tests(plan, Gate(**options), workers)
+
+
+def _fail(report: Report) -> None:
+    pytest.fail(failure_text(report), pytrace=False)
+
+
+class _BrokenItem(pytest.Item):
+    def __init__(self, *, problem: Problem, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._problem = problem
+
+    def runtest(self) -> None:
+        _fail(Report(errors=[self._problem]))
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, (self._problem.line or 1) - 1, self.name
+
+
+class _Item(pytest.Item):
+    def __init__(self, *, test: SuiteTest, part: str, line: int, stage: str = "ideal", **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._test, self._part, self._line, self._stage = test, part, line, stage
+        self._suite: SuiteFile = arguments["parent"]
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self._line - 1, self.name
+
+
+class _CheckItem(_Item):
+    def runtest(self) -> None:
+        report = self._suite.checks_report(self._test, noisy=self._stage == "noisy")
+        ours = [check for check in report.checks if check.name == self._part]
+        judged = next((check for check in ours if check.stage == self._stage), None)
+        if judged is None or judged.verdict == "error":
+            _fail(Report(errors=report.errors))
+        # A noisy pass means nothing without the ideal one.
+        elif any(check.failed for check in ours):
+            _fail(Report(checks=ours))
+        elif judged.verdict == "skipped":
+            pytest.skip(" ".join(judged.notes))
+
+
+class _MutantItem(_Item):
+    def runtest(self) -> None:
+        mutants = tuple(mutant for mutant in self._test.mutants if mutant.name == self._part)
+        report = self._suite.run(replace(self._test, mutants=mutants), verify_mutants=True)
+        if report.verdict != "pass":
+            _fail(report)
