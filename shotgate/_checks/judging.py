@@ -83,7 +83,7 @@ def _judge_sample(trial: Trial[Tape]) -> Finding:
         if finding.verdict is not Verdict.FAIL:
             _await_tags(reader, tape, max_shots)
     _require_meaning(trial, readers, finding)
-    if not trial.check.outputs and (unseen := (trial.sources[0].declared_tags or set()) - {*finding.tags}):
+    if not trial.check.outputs and (unseen := (trial.sources[0].declared_tags or frozenset[str]()) - {*finding.tags}):
         finding.notes.append(
             f"No completed shot reported {', '.join(sorted(unseen))}. If one ever does, every outcome "
             "changes; set `outputs` to settle which tags count."

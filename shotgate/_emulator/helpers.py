@@ -1,6 +1,6 @@
 """Guppy functions that edited programs call."""
 
-from typing import no_type_check
+from typing import Any, no_type_check
 
 from guppylang import guppy
 from guppylang.std import quantum
@@ -78,11 +78,19 @@ def turn_all_next(qs: array[qubit, Qubits] @ owned, letters: array[int, Letters]
     return array(turn_next(q, letters) for q in qs)
 
 
+def turn_dealt(q: Any, letters: list[int]) -> Any:
+    """For comptime code. Letters that run out are reported by `require_all_used`."""
+    letters[0] += 1
+    letter = letters[letters[0]] if letters[0] < len(letters) else 0
+    return q if letter == 0 else (turn_x, turn_y)[letter - 1](q)
+
+
 _FUNCTIONS = (read_switch, turn_x, turn_y, turn_next, require_all_used, turn_all_x, turn_all_y, turn_all_next)
 HELPERS: dict[str, object] = {
     **{HELPER + upstream.definition_name(function): function for function in _FUNCTIONS},
     **{f"{HELPER}{gate}": getattr(quantum, gate) for gate in HELPER_GATES},
     **{f"{HELPER}functional_{gate}": getattr(functional, gate) for gate in HELPER_GATES},
     f"{HELPER}angle": angle,
-    f"{HELPER}array": array,
+    f"{HELPER}turn_dealt": turn_dealt,
+    f"{HELPER}turn_all_dealt": lambda qs, letters: [turn_dealt(q, letters) for q in qs],
 }

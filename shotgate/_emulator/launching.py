@@ -174,7 +174,10 @@ def _failure(exception: str, details: dict[str, list[Any]]) -> Failure:
     message = tag.removeprefix("EXIT:INT:")
     logs = (Path(tag.removeprefix(upstream.STDERR_TAG)) for tag in details if tag.startswith(upstream.STDERR_TAG))
     stderr = "".join(log.read_text(errors="replace")[-2000:] for log in logs).strip()
-    if exception.endswith("SelenePanicError") and code < _FIRST_EMULATOR_CODE:
+    if "Not all measurements were consumed" in stderr:
+        # A replayed record was too long. Selene reports that even in place of a panic's trace.
+        cause = Cause.UNUSED_RECORD
+    elif exception.endswith("SelenePanicError") and code < _FIRST_EMULATOR_CODE:
         special = {
             "No more qubits available to allocate.": Cause.OUT_OF_QUBITS,
             WRONG_LETTER_COUNT: Cause.WRONG_LETTER_COUNT,
@@ -182,8 +185,6 @@ def _failure(exception: str, details: dict[str, list[Any]]) -> Failure:
         cause = special.get(message, Cause.PANIC)
     elif "not representable" in stderr:
         cause = Cause.NOT_CLIFFORD
-    elif "shot_end failed" in message:
-        cause = Cause.UNUSED_RECORD
     else:
         cause = Cause.TIMEOUT if exception.endswith("SeleneTimeoutError") else Cause.EMULATOR
     return Failure(cause, message, stderr)

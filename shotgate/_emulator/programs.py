@@ -1,7 +1,7 @@
 """From every form of `program`, in a basis and with any mutant applied, to something that can run."""
 
 import contextlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
@@ -20,7 +20,7 @@ from shotgate._emulator.reach import Reach
 from shotgate._errors import Location, NoBasis, ShotgateError
 from shotgate._files import shown
 from shotgate._mutation.operators import Mutation, edits
-from shotgate._mutation.readout import rotate_readout
+from shotgate._mutation.readout import Wanted, rotate_readout
 from shotgate._mutation.rewriting import Generated, mutated
 from shotgate._suite.model import PlantedMutant, SuiteTest
 from shotgate._suite.settings import Settings
@@ -55,15 +55,12 @@ def list_mutations(test: SuiteTest) -> list[Mutation]:
 def prepare(
     test: SuiteTest,
     basis: str,
-    tags: Collection[str] | None,
+    wanted: Wanted,
     variant: Variant = None,
     *,
     is_reference: bool = False,
 ) -> Executable:
-    """`tags` are those that will be read, or None for all.
-
-    A reference program shares any edit to code that it shares, as it would share a real bug.
-    """
+    """A reference program shares any edit to code that it shares, as it would share a real bug."""
     upstream.tune_selene()
     ref, overlays = test.program, {}
     if isinstance(variant, PlantedMutant) and variant.program:
@@ -80,7 +77,7 @@ def prepare(
         if callable(root) and not isinstance(root, GuppyDefinition):
             program, arguments = call_factory(root, arguments)
         site = definition_site(program) or definition_site(root)
-        executable = _executable(program, arguments, settings, basis, tags)
+        executable = _executable(program, arguments, settings, basis, wanted)
     for file in overlays:
         if not is_reference and not any(file.samefile(other) for other in imported):
             raise ShotgateError(f"The program never imports {shown(file)}.", help="Correct the mutant's `file`.")
@@ -101,10 +98,10 @@ def _mutating(root: object, variant: Variant) -> Iterator[None]:
 
 
 def _executable(
-    program: object, arguments: dict[str, Any], settings: Settings, basis: str, tags: Collection[str] | None
+    program: object, arguments: dict[str, Any], settings: Settings, basis: str, wanted: Wanted
 ) -> Executable:
     if isinstance(program, GuppyFunctionDefinition):
-        return _from_function(program, arguments, settings, basis, tags)
+        return _from_function(program, arguments, settings, basis, wanted)
     if isinstance(program, OptimizerInstance):
         program = program.compile_entrypoint()
     if isinstance(program, PackagePointer):
@@ -141,7 +138,7 @@ def _from_function(
     arguments: dict[str, Any],
     settings: Settings,
     basis: str,
-    tags: Collection[str] | None,
+    wanted: Wanted,
 ) -> Executable:
     signature, width = upstream.signature(function), None
     if any("qubit" in kind for kind in signature.inputs.values()):
@@ -152,22 +149,22 @@ def _from_function(
         )
     # Guppy wires up run-time arguments after optimising, and the other order would drop the whole program.
     # Without arguments the build optimises, which a cache hit skips.
-    wanted = settings.optimization or "default"
-    now, later = (wanted, "minimal") if signature.inputs else ("minimal", wanted)
+    level = settings.optimization or "default"
+    now, later = (level, "minimal") if signature.inputs else ("minimal", level)
     if signature.output != "None":
         entrypoint, width = measuring(function, signature, basis)
         package, specs = _compile(entrypoint, now)
     elif set(basis) == {"Z"}:
         package, specs = _compile(function, now)
     else:
-        package, specs = _compile_rotated(function, now, basis, tags)
+        package, specs = _compile_rotated(function, now, basis, wanted)
     _check_arguments(specs, arguments)
     settings = settings.model_copy(update={"qubits": settings.qubits or upstream.expected_qubits(function)})
     return replace(_from_package(package, arguments, settings, later), width=width)
 
 
 def _compile_rotated(
-    function: _Function, optimization: str, basis: str, tags: Collection[str] | None
+    function: _Function, optimization: str, basis: str, wanted: Wanted
 ) -> tuple[Package, Sequence[Any]]:
     reach = Reach(function)
     try:
@@ -177,7 +174,7 @@ def _compile_rotated(
                 help="Name a function that returns the qubits instead.",
                 field=("basis",),
             )
-        with reach.replaced(rotate_readout(reach.entry, reach.functions, basis, tags)):
+        with reach.replaced(rotate_readout(reach.entry, reach.functions, basis, wanted)):
             return _compile(function, optimization)
     except Exception as error:
         # If the program is broken as written, that is the error to show.

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 
-from guppylang.defs import GuppyDefinition
+from guppylang.defs import GuppyDefinition, GuppyFunctionDefinition
 
 from shotgate._emulator import upstream
 from shotgate._emulator.helpers import HELPERS
@@ -112,7 +112,7 @@ class Reach:
                 return self._function(function, upstream.can_branch(value))
             struct = upstream.python_class(value)
             self._visit(value, [*upstream.overloads(value), *(vars(struct).values() if struct else ())])
-            return Library(Role.OPAQUE if upstream.overloads(value) else Role.INERT, "value")
+            return Library(Role.OPAQUE if isinstance(value, GuppyFunctionDefinition) else Role.INERT, "value")
         if isinstance(value, dict | list | tuple):
             self._visit(value, list(value.values() if isinstance(value, dict) else value))
         if not callable(value):

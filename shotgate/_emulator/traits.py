@@ -13,7 +13,7 @@ _TAG = re.compile(r'c"(?:\\[0-9A-F]{2}|\\\\|.)USER:(?!STATE)[A-Z]+:(.*)"')
 _ESCAPE = re.compile(rb"\\([0-9A-F]{2}|\\)")
 # Outside functions whose results depend on nothing but their arguments and the measurement record.
 _REPRODUCIBLE = re.compile(
-    r"___(qalloc|qfree|reset|rxy|rzz?|rpp?|barrier|(lazy_)?measure(_leaked)?|read_future_\w+|..._future_refcount)"
+    r"___(qalloc|qfree|reset|rxy|rzz?|rpp?|barrier|(lazy_|future_)?measure(_leaked)?|read_future_\w+|..._future_refcount)"
     r"|print_(bool|int|uint|float)(_arr)?|panic|setup|teardown|heap_\w+|argreader_\w+|llvm\..+"
     r"|malloc|free|mem(cpy|move|set)|a?(sin|cos|tan)h?|atan2|pow|fmod|sqrt|exp(2|m1)?|log(2|10|1p)?|ldexp"
 )

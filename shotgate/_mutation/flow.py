@@ -3,13 +3,14 @@
 import ast
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from shotgate._mutation.source import GATES, Library, Role, UserFunction
 
 _INERT_METHODS = {
     *("read", "copy", "append", "extend", "insert", "pop", "push", "reverse", "swap", "take", "put"),
     *("unwrap", "unwrap_nothing", "is_some", "is_nothing", "items", "keys", "values", "discard"),
+    *("discard_all_taken", "is_borrowed", "try_take", "try_put"),
 }
 _METHOD_ROLES = {"measure": Role.MEASURE, "project_z": Role.PEEK} | dict.fromkeys(_INERT_METHODS, Role.INERT)
 
@@ -24,7 +25,12 @@ class Site:
     # None stands for a tag that isn't a literal.
     tags: set[str | None] = field(default_factory=set)
     steers_gates: bool = False
-    stops_shot: bool = False
+    # Decides whether the shot goes on, or whether another result is reported.
+    selects: bool = False
+    # Passed through an array or struct, whose parts are not told apart.
+    blurred: bool = False
+    # Counts up through the values that the program outputs.
+    first_report: int | None = None
     # Reaches an argument that holds qubits: it may choose the qubit, or only share a struct with it.
     touches_qubits: bool = False
     precedes_entangling: bool = False
@@ -37,6 +43,10 @@ _CLEAN: _Taint = frozenset()
 
 def _flat(*values: _Value) -> _Taint:
     return _CLEAN.union(*(_flat(*value) if isinstance(value, tuple) else value for value in values))
+
+
+def _leaves(value: _Value) -> list[_Taint]:
+    return [leaf for part in value for leaf in _leaves(part)] if isinstance(value, tuple) else [value]
 
 
 def _join(first: _Value, second: _Value) -> _Value:
@@ -59,11 +69,31 @@ def _root(node: ast.expr) -> str | None:
     return node.id if isinstance(node, ast.Name) else None
 
 
+@dataclass
+class _Trace:
+    functions: Sequence[UserFunction]
+    sites: dict[tuple[ast.AST, ...], Site] = field(default_factory=dict)
+    followed: set[ast.FunctionDef] = field(default_factory=set)
+    # Functions that may be called where we can't follow.
+    escaped: dict[ast.FunctionDef, UserFunction] = field(default_factory=dict)
+    reports: int = 0
+
+    def run(self, function: UserFunction, tree: ast.FunctionDef) -> None:
+        self.followed.add(tree)
+        _Call(function, self, (), _CLEAN, {}, {}).run(tree.body)
+
+
 def trace_measurements(entry: UserFunction, functions: Sequence[UserFunction]) -> list[Site]:
     """Every site, in the order that the program first reaches it."""
-    sites: dict[tuple[ast.AST, ...], Site] = {}
-    _Call(entry, functions, sites, (), _CLEAN, {}, {}).run(entry.tree.body)
-    return list(sites.values())
+    trace = _Trace(functions)
+    trace.run(entry, entry.tree)
+    sites = list(trace.sites.values())
+    if any(site.role is Role.OPAQUE for site in sites):
+        unfollowed = {function.tree: function for function in functions if function.tree not in trace.followed}
+        for tree, function in (trace.escaped | unfollowed).items():
+            (aside := _Trace(functions)).run(function, tree)
+            sites += [replace(site, role=Role.OPAQUE, touches_qubits=True) for site in aside.sites.values()]
+    return sites
 
 
 class _Call:
@@ -72,15 +102,13 @@ class _Call:
     def __init__(
         self,
         function: UserFunction,
-        functions: Sequence[UserFunction],
-        sites: dict[tuple[ast.AST, ...], Site],
+        trace: _Trace,
         stack: tuple[ast.AST, ...],
         condition: _Taint,
         variables: dict[str, _Value],
         nested: dict[str, ast.FunctionDef],
     ) -> None:
-        self._function, self._functions, self._sites, self._stack = function, functions, sites, stack
-        self._nested = nested
+        self._function, self._trace, self._stack, self._nested = function, trace, stack, nested
         self.variables = variables
         self.returned: _Value = _CLEAN
         # What decides whether the current statement runs: enclosing tests, and earlier jumps.
@@ -131,7 +159,7 @@ class _Call:
                 self._left = self._condition
             case ast.Assert(test=test):
                 for site in _flat(self._value(test)):
-                    site.stops_shot = True
+                    site.selects = True
             case ast.FunctionDef():
                 self._nested[node.name] = node
             case _:
@@ -212,12 +240,20 @@ class _Call:
                 return self._comprehension(node)
             case ast.Name(id=name) if name in self.variables:
                 return self.variables[name]
-            case ast.Name() | ast.Attribute():
+            case ast.Name(id=name) if name in self._nested:
+                self._trace.escaped[self._nested[name]] = self._function
+                return self._site(node, Role.OPAQUE)
+            case ast.Name() | ast.Attribute() if named := self._function.lookup(node):
                 # A function passed around may be called anywhere.
-                named = self._function.lookup(node)
-                passed = isinstance(node, ast.Name) and node.id in self._nested
-                if passed or (named and not (isinstance(named, Library) and named.role is Role.INERT)):
-                    return self._site(node, Role.OPAQUE)
+                if isinstance(named, UserFunction):
+                    self._trace.escaped[named.tree] = named
+                inert = isinstance(named, Library) and named.role is Role.INERT
+                return _CLEAN if inert else self._site(node, Role.OPAQUE)
+            case ast.Attribute(value=whole) | ast.Subscript(value=whole):
+                held = _flat(self._value(whole))
+                for site in held:
+                    site.blurred = True
+                return _flat(held, self._value(node.slice)) if isinstance(node, ast.Subscript) else held
         return self._children(node)
 
     def _comprehension(self, node: ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp) -> _Taint:
@@ -236,7 +272,7 @@ class _Call:
 
     def _site(self, node: ast.expr, role: Role) -> _Taint:
         key = (*self._stack, node)
-        return frozenset([self._sites.setdefault(key, Site(self._function, node, role))])
+        return frozenset([self._trace.sites.setdefault(key, Site(self._function, node, role))])
 
     def _call(self, node: ast.Call) -> _Value:
         arguments = [*node.args, *(keyword.value for keyword in node.keywords)]
@@ -257,9 +293,10 @@ class _Call:
         return self._inline(node, callee, arguments, values)
 
     def _method(self, name: str) -> Library | UserFunction:
-        methods = [f for f in self._functions if f.tree.name == name and f.name != name]
+        methods = [f for f in self._trace.functions if f.tree.name == name and f.name != name]
         if len(methods) == 1 and name not in _METHOD_ROLES:
             return methods[0]
+        self._trace.escaped |= {method.tree: method for method in methods}
         return Library(Role.OPAQUE if methods else _METHOD_ROLES.get(name, Role.OPAQUE))
 
     def _inline(
@@ -275,7 +312,8 @@ class _Call:
         bound = dict(zip(names, values if simple else [_flat(*values)] * len(names), strict=True))
         closure, nested = ({}, {}) if function is callee else (self.variables, dict(self._nested))
         stack = (*self._stack, node)
-        call = _Call(function, self._functions, self._sites, stack, self._condition, closure | bound, nested)
+        call = _Call(function, self._trace, stack, self._condition, closure | bound, nested)
+        self._trace.followed.add(tree)
         call.run(tree.body)
         # The callee may have written into an array or struct that it borrowed, or into its closure.
         written = [_flat(call.variables[name]) - _flat(bound[name]) for name in names]
@@ -291,18 +329,30 @@ class _Call:
             if arguments and (not callee.name or "swap" in callee.name):
                 for argument in arguments[: 2 if callee.name else 1]:
                     self._leak_into(argument, inputs | (_CLEAN if len(arguments) == 1 else self._condition))
+            if callee.name == "array" and len(values) > 1:
+                return tuple(values)
             return _CLEAN if callee.name == "len" else inputs
         if role is Role.OUTPUT:
-            first = arguments[0] if arguments else None
-            tag = first.value if isinstance(first, ast.Constant) and isinstance(first.value, str) else None
-            for site in _flat(*values[1:], self._condition):
-                site.tags.add(tag)
+            self._output(arguments, values)
             return _CLEAN
         if role is Role.STOP:
             for site in self._condition:
-                site.stops_shot = True
+                site.selects = True
             return _CLEAN
         return self._quantum_call(node, callee, values)
+
+    def _output(self, arguments: list[ast.expr], values: list[_Value]) -> None:
+        first = arguments[0] if arguments else None
+        tag = first.value if isinstance(first, ast.Constant) and isinstance(first.value, str) else None
+        for site in _flat(*values[1:], self._condition):
+            site.tags.add(tag)
+        if _flat(*values[1:]) - self._condition:
+            for site in self._condition:
+                site.selects = True
+        for part in _leaves(tuple(values[1:])):
+            self._trace.reports += 1
+            for site in part | self._condition:
+                site.first_report = site.first_report or self._trace.reports
 
     def _quantum_call(self, node: ast.Call, callee: Library, values: list[_Value]) -> _Value:
         qubits = GATES.get(callee.name, len(values))
@@ -312,7 +362,7 @@ class _Call:
         for site in _CLEAN if opaque else _flat(*values[qubits:], self._condition):
             site.steers_gates = True
         if opaque or (callee.role is Role.GATE and qubits > 1):
-            for site in self._sites.values():
+            for site in self._trace.sites.values():
                 site.precedes_entangling = True
         if callee.role in (Role.GATE, Role.PREPARE):
             return _CLEAN

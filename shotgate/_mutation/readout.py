@@ -2,7 +2,8 @@
 
 import ast
 import copy
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from shotgate._checks.outcomes import natural_order
 from shotgate._errors import Location, NoBasis
@@ -10,7 +11,7 @@ from shotgate._mutation.flow import Site, trace_measurements
 from shotgate._mutation.source import HELPER, Position, Role, UserFunction, expression, position, prepend
 
 _LETTERS = f"{HELPER}letters"
-LETTER_CODES = {"Z": 0, "X": 1, "Y": 2}
+_LETTER_CODES = {"Z": 0, "X": 1, "Y": 2}
 
 
 def _refusal(reason: str, location: Location, *, avoidable: bool = False) -> NoBasis:
@@ -22,17 +23,29 @@ def _refusal(reason: str, location: Location, *, avoidable: bool = False) -> NoB
     )
 
 
-def _doubt(site: Site) -> str | None:
+@dataclass(frozen=True)
+class Wanted:
+    """What the checks in one basis will read."""
+
+    # Each check's `outputs`, or None for every tag.
+    outputs: tuple[tuple[str, ...] | None, ...]
+    given: frozenset[str] = frozenset()
+
+    def reads(self, site: Site) -> bool:
+        return any(tag is None or tags is None or tag in tags for tag in site.tags for tags in self.outputs)
+
+
+def _doubt(site: Site, wanted: Wanted) -> str | None:
     """Why a reported site is neither surely the read-out nor surely not."""
-    if site.steers_gates:
-        whole_array = site.role is Role.MEASURE_ARRAY
-        return "this array is reported, and some of it steers later gates" if whole_array else None
     if site.role is Role.OPAQUE:
-        return "a reported value comes from this call, which may measure"
+        return "a reported value may be measured here, in code that can't be followed"
+    if site.steers_gates:
+        shared = site.role is Role.MEASURE_ARRAY or site.blurred
+        return "this result is reported, and part of the array or struct that holds it steers gates" if shared else None
     if site.role is Role.PEEK:
         return "this measurement is reported, but its qubit lives on"
-    if site.stops_shot:
-        return "this measurement is reported, and also decides whether the shot ends early"
+    if site.selects or not wanted.given.isdisjoint(site.tags):
+        return "this measurement is part of the outcome, and also selects which shots or results count"
     if site.touches_qubits:
         return "this measurement is reported, and may also steer a later operation"
     if site.precedes_entangling:
@@ -40,58 +53,62 @@ def _doubt(site: Site) -> str | None:
     return None
 
 
-def find_readout(entry: UserFunction, functions: Sequence[UserFunction], tags: Collection[str] | None) -> list[Site]:
-    """The measurements to rotate. Doubt is fatal only for those that reach `tags` (None for any tag)."""
+def _find_readout(entry: UserFunction, functions: Sequence[UserFunction], wanted: Wanted) -> list[Site]:
+    """The measurements to rotate. Doubt is fatal only for those that are part of an outcome."""
     sites = trace_measurements(entry, functions)
     readout = []
     for site in sites:
-        wanted = site.tags and (tags is None or any(tag is None or tag in tags for tag in site.tags))
-        if (doubt := _doubt(site)) and wanted:
+        if (doubt := _doubt(site, wanted)) and wanted.reads(site):
             raise _refusal(doubt, site.function.location(site.node), avoidable=None not in site.tags)
         if site.tags and not doubt and not site.steers_gates:
             readout.append(site)
     rotated = {site.node for site in readout}
     for site in sites:
-        matters = site.tags or site.steers_gates or site.stops_shot or site.touches_qubits
+        matters = site.tags or site.steers_gates or site.selects or site.touches_qubits
         if matters and site.node in rotated and site not in readout:
             reason = "this measurement serves both as the read-out and in the middle of the circuit"
             raise _refusal(reason, site.function.location(site.node))
-    if not any(tags is None or None in site.tags or not site.tags.isdisjoint(tags) for site in readout):
+    if not any(map(wanted.reads, readout)):
         raise _refusal("no measurement is simply reported at the end", entry.location())
     return readout
 
 
 def rotate_readout(
-    entry: UserFunction, functions: Sequence[UserFunction], basis: str, tags: Collection[str] | None
+    entry: UserFunction, functions: Sequence[UserFunction], basis: str, wanted: Wanted
 ) -> dict[UserFunction, ast.FunctionDef]:
     """New trees for the functions that must change."""
-    sites = find_readout(entry, functions, tags)
+    sites = _find_readout(entry, functions, wanted)
     mixed = len(set(basis)) > 1
     if mixed:
-        _require_plain_order(entry, sites)
+        _require_plain_order(entry, sites, wanted)
+    # Letters are dealt out as the program runs, or as it is traced if it is comptime.
+    turn = ("next" if entry.can_branch else "dealt") if mixed else basis[0].lower()
     trees = {}
     for function in dict.fromkeys(site.function for site in sites):
         roles = {position(site.node): site.role for site in sites if site.function is function}
-        trees[function] = _Rotator(roles, None if mixed else basis[0]).visit(copy.deepcopy(function.tree))
+        trees[function] = _Rotator(roles, turn, mixed).visit(copy.deepcopy(function.tree))
     if mixed:
         # The first item counts the qubits read out so far.
-        prepend(trees[entry], f"{_LETTERS} = {HELPER}array(0, {', '.join(str(LETTER_CODES[c]) for c in basis)})")
+        codes = ", ".join(["0", *(str(_LETTER_CODES[letter]) for letter in basis)])
+        prepend(trees[entry], f"{_LETTERS} = array({codes})" if entry.can_branch else f"{_LETTERS} = [{codes}]")
         trees[entry].body += ast.parse(f"{HELPER}require_all_used({_LETTERS})").body
     return trees
 
 
-def _require_plain_order(entry: UserFunction, sites: Sequence[Site]) -> None:
+def _require_plain_order(entry: UserFunction, sites: Sequence[Site], wanted: Wanted) -> None:
     """Letters are dealt out as qubits are measured, so that order must be evident."""
     nested = [n for n in ast.walk(entry.tree) if isinstance(n, ast.FunctionDef) and n is not entry.tree]
     hidden = {node for function in nested for node in ast.walk(function)}
-    previous = natural_order("")
+    if any(tags and list(tags) != sorted(tags, key=natural_order) for tags in wanted.outputs):
+        raise _refusal("a letter for each qubit needs `outputs` in their natural order", entry.location())
+    previous = natural_order(""), 0
     for site in sites:
         location = site.function.location(site.node)
         if site.function is not entry or site.node in hidden:
             raise _refusal("a letter for each qubit needs the entrypoint itself to measure them", location)
-        first = min((natural_order(tag) for tag in site.tags if tag is not None), default=previous)
-        if first < previous:
-            raise _refusal("qubits are measured in a different order from their tags", location)
+        tag = min((natural_order(tag) for tag in site.tags if tag is not None), default=previous[0])
+        if (first := (tag, site.first_report or 0)) <= previous:
+            raise _refusal("the qubits aren't plainly measured in the order that they are reported", location)
         previous = first
     for node in ast.walk(entry.tree):
         if isinstance(node, ast.Return) and node not in hidden:
@@ -99,8 +116,8 @@ def _require_plain_order(entry: UserFunction, sites: Sequence[Site]) -> None:
 
 
 class _Rotator(ast.NodeTransformer):
-    def __init__(self, roles: dict[Position, Role], letter: str | None) -> None:
-        self._roles, self._letter = roles, letter
+    def __init__(self, roles: dict[Position, Role], turn: str, mixed: bool) -> None:
+        self._roles, self._turn, self._mixed = roles, turn, mixed
 
     def visit_Call(self, node: ast.Call) -> ast.Call:
         role = self._roles.get(position(node))
@@ -109,8 +126,8 @@ class _Rotator(ast.NodeTransformer):
             return node
 
         def turned(qubits: ast.expr) -> ast.expr:
-            helper = f"{HELPER}turn{'_all' if role is Role.MEASURE_ARRAY else ''}_{(self._letter or 'next').lower()}"
-            return expression(f"{helper}({ast.unparse(qubits)}{'' if self._letter else f', {_LETTERS}'})")
+            helper = f"{HELPER}turn{'_all' if role is Role.MEASURE_ARRAY else ''}_{self._turn}"
+            return expression(f"{helper}({ast.unparse(qubits)}{f', {_LETTERS}' if self._mixed else ''})")
 
         if node.args:
             node.args[0] = turned(node.args[0])

@@ -60,7 +60,8 @@ def guarantee(report: Report) -> str:
         return "Every check was exact, so none can flake."
     estimates = sum(check.alpha is None for check in judged)
     unbounded = f", not counting {plural(estimates, 'estimate')} with no guarantee" if estimates else ""
-    return f"{plural(report.shots, 'shot')}. Chance of a false failure: at most {report.false_failure_bound:.3g}{unbounded}."
+    bound = f"Chance of a false failure: at most {report.false_failure_bound:.3g}{unbounded}."
+    return f"{plural(report.shots, 'shot')}. {bound}"
 
 
 def method(check: CheckResult) -> str:

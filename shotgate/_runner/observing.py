@@ -14,6 +14,7 @@ from shotgate._emulator.programs import Executable, Variant, prepare
 from shotgate._emulator.replaying import Inexact
 from shotgate._emulator.sampling import Sampler
 from shotgate._errors import ShotgateError
+from shotgate._mutation.readout import Wanted
 from shotgate._suite.model import SuiteTest
 from shotgate._suite.noise import NoiseModel
 
@@ -90,23 +91,21 @@ class Subject:
 
     def observer(self, basis: str) -> Observer:
         if basis not in self.built:
-            self.built[basis] = prepare(self.test, basis, self._tags_read(basis), self._variant)
+            self.built[basis] = prepare(self.test, basis, self._wanted(basis), self._variant)
         return Observer(self.built[basis], self.test)
 
     def reference(self, name: str, basis: str) -> Observer:
         other = self._references[name]
         try:
-            executable = prepare(other, basis, self._tags_read(basis), self._variant, is_reference=True)
+            executable = prepare(other, basis, self._wanted(basis), self._variant, is_reference=True)
         except ShotgateError as error:
             raise other.locate(error) from None
         return Observer(executable, other, is_reference=True)
 
-    def _tags_read(self, basis: str) -> set[str] | None:
+    def _wanted(self, basis: str) -> Wanted:
         checks = [assertion.check for assertion in self.test.assertions if assertion.check.basis == basis]
-        selections = [check.outputs for check in checks] or [self.test.settings.outputs]
-        if not all(selections):
-            return None
-        return {tag for tags in (*selections, *(check.given for check in checks)) for tag in tags or ()}
+        outputs = tuple(check.outputs for check in checks) or (self.test.settings.outputs,)
+        return Wanted(outputs, frozenset(tag for check in checks for tag in check.given or ()))
 
 
 def affordable_shots(pilot: Iterable[object], most: int, seconds: float) -> int:

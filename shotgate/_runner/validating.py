@@ -72,7 +72,7 @@ def _too_slow(test: SuiteTest, assertion: Assertion) -> Problem | None:
         return None
     more = f"Set `max_shots: {round_up(needed * 5 // 4)}`, or widen" if needed else "Widen"
     return Problem.warning(
-        f"If it is sampled, `{assertion.name}` of `{test.name}` can't be expected to decide within {max_shots:,} shots.",
+        f"If sampled, `{assertion.name}` of `{test.name}` can't be expected to decide in {max_shots:,} shots.",
         f"{more} the gap between allow and detect. `method: exact` needs no shots.",
         assertion.location,
     )

@@ -20,8 +20,8 @@ def _ref(name: str) -> dict[str, str]:
 def suite_schema() -> str:
     models: list[type[BaseModel]] = [SuiteFile, Settings, TestEntry, MutantEntry, *CHECK_TYPES.values()]
     definitions: dict[str, Any] = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
-    for model in (MutantEntry, *CHECK_TYPES.values()):
-        definitions[model.__name__]["properties"]["when"] = _WHEN
+    for name in (MutantEntry.__name__, *(model.__name__ for model in CHECK_TYPES.values())):
+        definitions[name]["properties"]["when"] = _WHEN
     # if/then, unlike anyOf, lets an editor name the one mistake instead of every type that doesn't match.
     assertion = {
         "type": "object",
