@@ -36,16 +36,20 @@ def is_users(filename: str) -> bool:
     return not installed and not any(folder in parents for folder in _LIBRARY_FOLDERS)
 
 
-def _users_modules() -> list[str]:
-    # Testing for library folders as text first avoids resolving thousands of paths.
+# Modules known not to be the user's. Looking again at all of them would cost more than a small compile.
+_library_modules: set[str] = {"__main__"}
+
+
+def users_modules() -> list[str]:
     prefixes = tuple(f"{folder}/" for folder in _LIBRARY_FOLDERS)
-    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
-    return [
-        name
-        for name, file in files.items()
-        if isinstance(file, str) and file.endswith(".py") and not file.startswith(prefixes)
-        if name != "__main__" and is_users(file)
-    ]
+    found = []
+    for name in sys.modules.keys() - _library_modules:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        if isinstance(file, str) and file.endswith(".py") and not file.startswith(prefixes) and is_users(file):
+            found.append(name)
+        else:
+            _library_modules.add(name)
+    return found
 
 
 def register_source(filename: str, text: str) -> None:
@@ -120,7 +124,7 @@ def _search_path(file: Path | None, suite_folder: Path) -> list[str]:
 def fresh_imports(file: Path | None, suite_folder: Path, overlays: Mapping[Path, str]) -> Iterator[Importer]:
     """Inside, the user's modules load anew, so that two programs may share a module's name."""
     importer = Importer(overlays)
-    outer = {name: sys.modules.pop(name) for name in _users_modules()}
+    outer = {name: sys.modules.pop(name) for name in users_modules()}
     path, sys.path = sys.path, [*_search_path(file, suite_folder), *sys.path]
     sys.meta_path.insert(0, importer)
     sys.dont_write_bytecode = True
@@ -130,7 +134,7 @@ def fresh_imports(file: Path | None, suite_folder: Path, overlays: Mapping[Path,
     finally:
         sys.meta_path.remove(importer)
         sys.path = path
-        for name in _users_modules():
+        for name in users_modules():
             del sys.modules[name]
         sys.modules.update(outer)
         for imported in importer.imported:

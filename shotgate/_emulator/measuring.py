@@ -17,6 +17,8 @@ from shotgate._errors import NoBasis, ShotgateError
 # One tag keeps shots short. It is split into q0, q1, ... as they are read.
 READOUT_TAG = "shotgate:qubits"
 _ROTATIONS = {"Z": (), "X": ("h",), "Y": ("sdg", "h")}
+# Single qubits compile faster than the generic functions for arrays, until there are many.
+_LONGEST_UNPACKED = 6
 _serial = itertools.count()
 
 
@@ -28,7 +30,8 @@ def _unpack(kind: ast.expr, parts: dict[str, int | None]) -> str:
         case ast.Name("qubit"):
             length = None
         case ast.Subscript(ast.Name("array"), ast.Tuple([ast.Name("qubit"), ast.Constant(int() as length)])):
-            pass
+            if 0 < length <= _LONGEST_UNPACKED:
+                return _unpack(ast.Tuple([ast.Name("qubit")] * length), parts)
         case _:
             raise SyntaxError
     parts[name := f"_part{len(parts)}"] = length

@@ -8,7 +8,7 @@ from typing import Any
 
 from shotgate._checks.values import suggestion
 from shotgate._emulator import cache
-from shotgate._emulator.building import toolchain
+from shotgate._emulator.warming import warm_up
 from shotgate._errors import ShotgateError
 from shotgate._files import shown
 from shotgate._report.model import CheckResult, Problem, Report
@@ -42,8 +42,7 @@ def run_ideal(
     mutant: PlantedMutant | None = None,
 ) -> list[tuple[Subject, Passed]]:
     """Adds the ideal pass to the report. Each subject comes back holding its executables."""
-    # Worked out before forking, so that workers inherit it.
-    toolchain()
+    warm_up()
     jobs = [PassJob(Subject(test, plan.references(test), mutant), test.assertions) for test in tests]
     results = run_jobs("Ideal pass", jobs, workers)
     for job, passed in zip(jobs, results, strict=True):

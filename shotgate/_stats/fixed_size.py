@@ -59,7 +59,7 @@ def chi_square_p_value(
 
     seen = float(statistic(observed * shots / observed.sum()))
     if exact:
-        seen += float(np.median(simulate(201)))
+        seen += float(np.sort(simulate(201))[100])
     replicates = max(9_999, math.ceil(10 / significance))
     done = as_large = 0
     # Stop once the full count could no longer be small enough to reject.
