@@ -9,7 +9,7 @@ from shotgate._report.terminal import failure_text
 from shotgate._runner.gating import Gate, run_tests
 from shotgate._runner.planning import plan_of
 from shotgate._suite.cases import Case, caller, case_tests
-from shotgate._workers import Workers
+from shotgate._workers.pool import Workers
 
 
 def gate(program: object, *checks: Check | Mapping[str, Any], **settings: Any) -> None:

@@ -118,7 +118,8 @@ def parse_key(key: str, kinds: Sequence[str], *, gaps: bool = False) -> tuple[st
             spaced, rest = spaced or rest.startswith(" "), rest.lstrip(" ")
             if kind in (NUMBER, WORD):
                 match = (_NUMBER if kind == NUMBER else _WORD).match(rest)
-                if not (match and spaced):
+                # With a leading zero it is a bit string, and no number.
+                if not (match and spaced) or re.match(r"0\d", match[0]):
                     return None
                 token = match[0]
                 atoms.append(_parse_number(token) if kind == NUMBER else token)

@@ -16,7 +16,7 @@ def command(**given: Any) -> int:
     from shotgate._report.model import Report
     from shotgate._runner.calibrating import calibrate
     from shotgate._suite.budgets import DEFAULT_BUDGETS, existing_budgets, update_budgets
-    from shotgate._workers import Workers
+    from shotgate._workers.pool import Workers
 
     file = given["budgets"] or DEFAULT_BUDGETS
 

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 
@@ -29,6 +30,8 @@ for _module in (run, calibrate, mutate, init, judge, merge, validate, completion
 def main() -> None:
     # Importing Guppy makes millions of long-lived objects, and scanning them takes a third of its time.
     gc.set_threshold(200_000)
+    # The work is spread over processes, and idle threads would only make forking less safe.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

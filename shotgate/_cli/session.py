@@ -14,7 +14,7 @@ from shotgate._report.model import Problem, Report
 from shotgate._report.renderings import RENDERINGS
 from shotgate._report.terminal import make_console, print_report, problem_block
 from shotgate._runner.planning import DEFAULT_PATHS, Plan, Selection, make_plan
-from shotgate._workers import Workers
+from shotgate._workers.pool import Workers
 
 
 class _ProgressBar:
@@ -67,6 +67,7 @@ def deliver(options: Mapping[str, Any], empty: Report, work: Callable[[Workers],
     for file in files.values():
         if file.resolve() in inputs:
             return show_error(ShotgateError(f"{shown(file)} is an input.", help="Write the report elsewhere."))
+    for file in files.values():
         # If this run is cut short, an earlier run's green report must not be taken for its own.
         with contextlib.suppress(OSError):
             if file.is_file():

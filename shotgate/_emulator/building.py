@@ -19,10 +19,10 @@ from selene_argreader_plugin import ArgReaderPlugin
 from selene_sim.build import build as build_executable
 from selene_sim.instance import SeleneInstance
 
-from shotgate import _workers
 from shotgate._emulator import cache, upstream
 from shotgate._emulator.traits import Traits, read_traits
 from shotgate._errors import ShotgateError
+from shotgate._workers import inside
 
 _TOOLS = (
     *("shotgate-guppy", "guppylang", "guppylang-internals", "hugr", "tket", "tket-exts", "pytket"),
@@ -65,7 +65,7 @@ def build(package: Package, *, target: str, optimization: str, reads_arguments: 
     settings = json.dumps([toolchain(), target, optimization, reads_arguments])
     key = hashlib.sha256(settings.encode() + package.to_bytes()).hexdigest()
     if (packed := cache.fetch(key)) is None:
-        with _workers.building(), tempfile.TemporaryDirectory() as folder:
+        with inside.building(), tempfile.TemporaryDirectory() as folder:
             try:
                 for module in package.modules:
                     for step in OptimizationLevel(optimization).passes():
@@ -97,7 +97,7 @@ def _unpack(packed: bytes) -> Binary:
     line, _, code = packed.partition(b"\n")
     header = json.loads(line)
     # A private copy, so that another run pruning the cache can't take it away.
-    with tempfile.NamedTemporaryFile(dir=_workers.shared_folder(), suffix=".x", delete=False) as file:
+    with tempfile.NamedTemporaryFile(dir=inside.shared_folder(), suffix=".x", delete=False) as file:
         file.write(code)
     Path(file.name).chmod(0o700)
     return Binary(Path(file.name), tuple(map(Path, header["folders"])), Traits(**header["traits"]))

@@ -24,6 +24,7 @@ from shotgate._suite.model import PlantedMutant, ProgramRef
 @contextlib.contextmanager
 def loaded(ref: ProgramRef, overlays: Mapping[Path, str] | None = None) -> Iterator[tuple[object, list[Path]]]:
     """The object, and a growing list of the user's files imported. Errors inside are blamed on the user."""
+    upstream.adapt_to_worker()
     if ref.live is not None:
         with user_errors():
             yield ref.live, []
@@ -38,6 +39,7 @@ def loaded(ref: ProgramRef, overlays: Mapping[Path, str] | None = None) -> Itera
 
 def read_cases(file: Path) -> list[Case]:
     """A Python suite's cases without their programs, which can't leave this process."""
+    upstream.adapt_to_worker()
     with fresh_imports(file, file.parent, {}) as importer, user_errors():
         return [detached(case) for case in cases_in(importer.import_file(file))]
 

@@ -61,7 +61,6 @@ def prepare(
     is_reference: bool = False,
 ) -> Executable:
     """A reference program shares any edit to code that it shares, as it would share a real bug."""
-    upstream.tune_selene()
     ref, overlays = test.program, {}
     if isinstance(variant, PlantedMutant) and variant.program:
         ref = ref if is_reference else variant.program

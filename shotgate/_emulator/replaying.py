@@ -95,7 +95,8 @@ class Replayer:
             circuit = read_circuit(ran.traces, _MAX_OPERATIONS)
             if cause is Cause.TIMEOUT or len(circuit.operations) == _MAX_OPERATIONS:
                 raise Inexact("a shot is too long to follow")
-            if cause is Cause.EMULATOR or not ran.traces:
+            # A shot with no operations leaves no trace, but neither does one whose trace was lost.
+            if cause is Cause.EMULATOR or (not ran.traces and self._executable.binary.traits.measures):
                 raise Inexact("its measurements can't be replayed")
             if any(wire >= MAX_WIRES for _, wires, _ in circuit.operations for wire in wires):
                 raise Inexact(f"it uses more than {MAX_WIRES} qubits")

@@ -26,6 +26,7 @@ class Traits:
     # Why the measurement record alone may not determine a shot. None if it does.
     irreproducible: str | None = "its code isn't available"
     reads_shot_number: bool = False
+    measures: bool = True
     tags: tuple[str, ...] | None = None
 
 
@@ -63,5 +64,6 @@ def read_traits(bitcode: bytes | None) -> Traits:
         clifford=all(map(_is_quarter_turn, angles)) and not any(name.startswith("___") for name in unknown),
         irreproducible=_reason(unknown[0]) if unknown else None,
         reads_shot_number="get_current_shot" in outside,
+        measures=any("measure" in name for name in outside),
         tags=tuple(sorted({_unescape(tag) for tag in _TAG.findall(code)})),
     )

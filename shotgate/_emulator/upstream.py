@@ -23,13 +23,18 @@ from guppylang_internals.definition.function import RawFunctionDef
 from guppylang_internals.engine import DEF_STORE, ENGINE
 from guppylang_internals.error import GuppyError
 from guppylang_internals.span import to_span
+from hugr import Hugr
+from hugr.passes.composable import PassResult
 from hugr.std.int import int_t
 from selene_argreader_plugin import ArgProvider
 from selene_sim.instance import SeleneInstance
 from selene_sim.result_handling.exception_encoding import EXCEPTION_TYPE_PREFIX, STDERR_PREFIX
 from selene_sim.stack_trace import StackTrace
+from tket.passes import PytketHugrPass
 
+from shotgate._emulator.fresh_pass import run_in_fresh_process
 from shotgate._errors import Location
+from shotgate._workers import inside
 
 # With `parse_results=False`, the only mode that keeps bools apart from ints, errors arrive as these tags.
 FAILURE_TAG, STDERR_TAG = EXCEPTION_TYPE_PREFIX, STDERR_PREFIX
@@ -43,13 +48,21 @@ def zig_target() -> str | None:
     return f"{platform.machine()}-linux-gnu.{glibc}" if glibc else None
 
 
-def tune_selene() -> None:
-    """Called in workers only, so that a host program's Selene is left as it was."""
+def adapt_to_worker() -> None:
+    """Called in workers only, so that a host program's libraries are left as they were."""
     # Each panic would start a symbolizer, for native frames that we never show.
     StackTrace.symbolize = lambda self, executable: None  # type: ignore[method-assign]
     # With no target, zig's cache key holds the kernel's version, and an image's cache would start cold.
     if target := zig_target():
         selene_core.build_utils.utils.get_target_triple = lambda arch=None, system=None: target
+    # Once tket has optimised anything it keeps a thread pool, and a forked copy waits on that for ever.
+    if inside.lost_native_threads():
+        PytketHugrPass._run_pytket_pass_on_hugr = _run_pytket_pass_afresh  # type: ignore[method-assign]
+
+
+def _run_pytket_pass_afresh(self: PytketHugrPass, hugr: Hugr[Any], inplace: bool) -> PassResult:
+    package = run_in_fresh_process(self, self._scope, hugr.to_package())
+    return PassResult.for_pass(self, hugr=package.modules[0], inplace=inplace, result=None)
 
 
 # Guppy has no public way to inspect a definition, which mutants and bases need.

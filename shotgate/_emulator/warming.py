@@ -13,7 +13,6 @@ _LAZY_MODULES = (
     "numpy.random",
     "selene_helios_qis_plugin",
     "selene_hugr_qis_compiler",
-    "tket.passes",
 )
 
 

@@ -11,7 +11,7 @@ from shotgate._report.model import Problem, Report
 from shotgate._report.terminal import failure_text
 from shotgate._runner.planning import Plan, Selection, load_suites, plan_of
 from shotgate._suite.model import SuiteTest
-from shotgate._workers import Workers
+from shotgate._workers.pool import Workers
 
 # The tests of every collected file, as `differential` may refer to another file's.
 _COLLECTED = pytest.StashKey[list[SuiteTest]]()

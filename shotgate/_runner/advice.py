@@ -21,7 +21,7 @@ from shotgate._stats.evidence import ROUNDING
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import Assertion, PlantedMutant, SuiteTest
 from shotgate._suite.writing import to_yaml
-from shotgate._workers import Task, Workers
+from shotgate._workers.pool import Task, Workers
 
 # Two distributions each known to ROUNDING may seem twice that far apart.
 _SAME = 3 * ROUNDING

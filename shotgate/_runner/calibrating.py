@@ -25,7 +25,7 @@ from shotgate._runner.planning import Plan
 from shotgate._stats.sequential import Verdict, shots_to_pass
 from shotgate._suite.budgets import Budget, Conditions
 from shotgate._suite.model import Assertion, SuiteTest
-from shotgate._workers import Task, Workers
+from shotgate._workers.pool import Task, Workers
 
 DEFAULT_SHOTS = 200_000
 _HEADROOM = 0.002

@@ -20,7 +20,7 @@ from shotgate._runner.planted import PlantedJob, advise
 from shotgate._runner.stages import Passed, PassJob, run_jobs
 from shotgate._suite.budgets import Budgets
 from shotgate._suite.model import PlantedMutant, SuiteTest
-from shotgate._workers import Task, Workers
+from shotgate._workers.pool import Task, Workers
 
 
 @dataclass(frozen=True)

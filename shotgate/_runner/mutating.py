@@ -24,7 +24,7 @@ from shotgate._runner.planning import Plan
 from shotgate._runner.switching import Switchboard, build_switched
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import SuiteTest
-from shotgate._workers import Task, Workers
+from shotgate._workers.pool import Task, Workers
 
 # A mutant may take this many times as long as the original, plus enough to give up on solving it exactly.
 _SLOWDOWN, _GRACE_SECONDS = 10, 10.0

@@ -17,7 +17,7 @@ from shotgate._suite.discovery import suite_files
 from shotgate._suite.entries import load_yaml_suite
 from shotgate._suite.model import Assertion, Suites, SuiteTest
 from shotgate._suite.settings import Method, Settings
-from shotgate._workers import Task, Workers
+from shotgate._workers.pool import Task, Workers
 
 DEFAULT_PATHS = (Path("suites"),)
 

@@ -13,7 +13,7 @@ from shotgate._runner.attempts import Attempt, attempt
 from shotgate._runner.observing import Subject
 from shotgate._runner.planning import Plan
 from shotgate._suite.model import PlantedMutant, SuiteTest
-from shotgate._workers import Task, Workers
+from shotgate._workers.pool import Task, Workers
 
 type _Tried = tuple[Location, Attempt]
 

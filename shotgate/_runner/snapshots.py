@@ -60,10 +60,10 @@ class Snapshot:
 
     def probability(self, outcome: str) -> Fields:
         fields = self._fields("state_probability", state=outcome)
-        return fields | self._bounds(self._completed.get(outcome, 0.0), 1)
+        return fields | self._bounds(self.completed.get(outcome, 0.0), 1)
 
     @property
-    def _completed(self) -> dict[str, float]:
+    def completed(self) -> dict[str, float]:
         total = sum(share for key, share in self.shares.items() if key not in (EXIT, PANIC))
         return {key: share / total for key, share in self.shares.items() if key not in (EXIT, PANIC)}
 
@@ -78,7 +78,7 @@ class Snapshot:
         return fields | ({"given": "completed"} if self.shares.keys() & {EXIT, PANIC} else {})
 
     def _summaries(self) -> Iterator[Fields]:
-        completed = self._completed
+        completed = self.completed
         if self.width:
             for bits in (None, *([bit] for bit in range(min(self.width, _BITS_WATCHED)))):
                 chosen = (("".join(key[bit] for bit in bits) if bits else key, p) for key, p in completed.items())

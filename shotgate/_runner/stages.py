@@ -14,7 +14,7 @@ from shotgate._runner.observing import Subject
 from shotgate._runner.passes import BasisPass, by_basis
 from shotgate._runner.results import judged, unjudged
 from shotgate._suite.model import Assertion
-from shotgate._workers import Task, Workers
+from shotgate._workers.pool import Task, Workers
 
 
 @dataclass

@@ -25,7 +25,7 @@ from shotgate._suite.entries import make_tests, parse_program
 from shotgate._suite.model import PlantedMutant, SuiteTest
 from shotgate._suite.schema import SCHEMA_URL
 from shotgate._suite.writing import to_yaml
-from shotgate._workers import Task, Workers
+from shotgate._workers.pool import Task, Workers
 
 _MUTANTS_TRIED = 24
 _HEADER = f"""\
@@ -108,8 +108,8 @@ def _phase_signal(snapshot: Snapshot) -> float:
     """Positive if this basis sees more than Z. With its phases lost, a state is uniform in X and Y."""
     if not snapshot.fits_a_table:
         return max((abs(fields["equals"]) for fields in snapshot.assertions()), default=0) - 0.2
-    cells = 2**snapshot.width if snapshot.width else len(snapshot.shares)
-    excess = sum(max(share - 1 / cells, 0) for share in snapshot.shares.values())
+    cells = 2**snapshot.width if snapshot.width else len(snapshot.completed)
+    excess = sum(max(share - 1 / cells, 0) for share in snapshot.completed.values())
     return round(excess - 0.05 - 2 * snapshot.margin, 6)
 
 

@@ -5,28 +5,25 @@ defined in a notebook. Only results are pickled.
 """
 
 import contextlib
-import gc
 import os
 import shutil
 import signal
 import sys
 import tempfile
-import threading
 import time
-import traceback
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, NoReturn, Protocol, Self
+from typing import Any, Protocol, Self
 
 from shotgate._errors import ShotgateError, TimedOut
+from shotgate._workers.guardian import Guardian, fork
+from shotgate._workers.inside import STOPS, serve
 
 _LONGEST_BUILD = 1200.0
 _SLOW_BUILD = 8.0
-_STOPS = {signal.SIGINT, signal.SIGTERM}
 
 
 class Progress(Protocol):
@@ -56,30 +53,13 @@ class _Worker:
         return self.deadline if self.building_since is None else self.building_since + _LONGEST_BUILD
 
 
-# Set in a worker: its line to the parent, and the folder that outlives it.
-_channel: "Connection[Any, Any] | None" = None
-_shared_folder: Path | None = None
-
-
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def shared_folder() -> Path:
-    """Where a task may leave files for later tasks of the same run."""
-    return _shared_folder or Path(tempfile.gettempdir())
-
-
-@contextlib.contextmanager
-def building() -> Iterator[None]:
-    """Stop the task's clock: a toolchain's first build takes a minute, and that isn't the program's doing."""
-    if _channel:
-        _channel.send(("building", None))
-    try:
-        yield
-    finally:
-        if _channel:
-            _channel.send(("built", None))
+def _has_native_threads() -> bool:
+    threads = Path("/proc/self/task")
+    return not threads.is_dir() or len(list(threads.iterdir())) > len(sys._current_frames())
 
 
 class Workers:
@@ -91,17 +71,16 @@ class Workers:
 
     def __enter__(self) -> Self:
         self._folder = Path(tempfile.mkdtemp(prefix="shotgate-"))
-        # Workers watch this pipe, which closes even if we are killed outright.
-        self._lifeline = os.pipe()
+        self._guardian: Guardian | None = None
         return self
 
     def __exit__(self, *_: object) -> None:
         with _signals_held():
             for worker in list(self._running):
                 self._end(worker)
-            for end in self._lifeline:
-                os.close(end)
             shutil.rmtree(self._folder, ignore_errors=True)
+            if self._guardian:
+                self._guardian.dismiss()
 
     def map[Result](self, phase: str, tasks: Sequence[Task[Result]]) -> list[Result | ShotgateError]:
         """Each task's result or error, in order."""
@@ -159,14 +138,16 @@ class Workers:
 
     def _start(self, index: int, task: Task[Any]) -> None:
         folder = Path(tempfile.mkdtemp(dir=self._folder))
-        ours, theirs = Pipe(duplex=False)
         sys.stdout.flush()
         sys.stderr.flush()
-        with _signals_held(), warnings.catch_warnings():
-            # NumPy's idle thread pool triggers this warning, and survives forking.
-            warnings.simplefilter("ignore", DeprecationWarning)
-            if (pid := os.fork()) == 0:
-                self._work(task, theirs, folder)
+        with _signals_held():
+            self._guardian = self._guardian or Guardian(self._folder)
+            ours, theirs = Pipe(duplex=False)
+            threaded = _has_native_threads()
+            if (pid := fork()) == 0:
+                os.setpgid(0, 0)
+                self._guardian.adopt_caller()
+                serve(task.run, theirs, folder, lost_threads=threaded)
             with contextlib.suppress(OSError):
                 os.setpgid(pid, pid)
             self._running.append(_Worker(index, pid, ours, folder, task.timeout, time.monotonic() + task.timeout))
@@ -176,61 +157,19 @@ class Workers:
         with _signals_held():
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(worker.pid, signal.SIGKILL)
+            if self._guardian:
+                self._guardian.forget(worker.pid)
             _, status = os.waitpid(worker.pid, 0)
             self._running.remove(worker)
             worker.channel.close()
             shutil.rmtree(worker.folder, ignore_errors=True)
         return os.waitstatus_to_exitcode(status)
 
-    def _work(self, task: Task[Any], channel: "Connection[Any, Any]", folder: Path) -> NoReturn:
-        global _channel, _shared_folder
-        try:
-            _channel, _shared_folder = channel, self._folder
-            os.setpgid(0, 0)
-            for stop in _STOPS:
-                signal.signal(stop, signal.SIG_DFL)
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
-            # Collecting inherited objects would only copy their pages.
-            gc.freeze()
-            _isolate(folder)
-            os.close(self._lifeline[1])
-            threading.Thread(target=self._follow_parent, daemon=True).start()
-            try:
-                result = task.run()
-            except ShotgateError as error:
-                result = error
-            except Exception as error:
-                result = ShotgateError(
-                    f"Shotgate itself failed: {error!r}.",
-                    help="Please report this, with the details below.",
-                    detail=traceback.format_exc(),
-                )
-            channel.send(("done", result))
-        except BaseException:
-            traceback.print_exc()
-        finally:
-            os._exit(1)
-
-    def _follow_parent(self) -> None:
-        os.read(self._lifeline[0], 1)
-        shutil.rmtree(self._folder, ignore_errors=True)
-        os.killpg(0, signal.SIGKILL)
-
-
-def _isolate(folder: Path) -> None:
-    """Keep temporary files and the program's prints in the worker's own folder."""
-    os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    output = (folder / "output").open("a", buffering=1, encoding="utf-8", errors="replace")
-    os.dup2(output.fileno(), 1)
-    os.dup2(output.fileno(), 2)
-    sys.stdout = sys.stderr = output
-
 
 @contextlib.contextmanager
 def _signals_held() -> Iterator[None]:
     """An interrupt halfway through starting or ending a worker would lose track of it."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOPS)
     try:
         yield
     finally:

@@ -1,0 +1,112 @@
+"""Error rates on real Selene shots, with one long stream cut into trials.
+
+python -m benchmarks.streams errors   # false failures and catches, for the example suite
+python -m benchmarks.streams power    # the power curve
+"""
+
+import functools
+import math
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from statistics import fmean
+from typing import Any
+
+from benchmarks.figures import ROOT, new_plot, print_table, save_plot
+from shotgate._checks.base import Finding, Terms, Thresholds
+from shotgate._checks.judging import Trial, judge_samples
+from shotgate._checks.sources import Tape
+from shotgate._runner.observing import Subject
+from shotgate._runner.passes import by_basis
+from shotgate._runner.planning import Selection, make_plan
+from shotgate._runner.snapshots import exact_snapshot
+from shotgate._suite.budgets import read_budgets
+from shotgate._suite.model import PlantedMutant, SuiteTest
+from shotgate._workers.pool import Task, Workers
+
+HOUR, USUAL_SHOTS = 3600, 1000
+
+
+def trials(
+    test: SuiteTest, basis: str, count: int, *, noisy: bool = False, mutant: PlantedMutant | None = None
+) -> Iterator[tuple[dict[str, Finding], Tape]]:
+    budgets = read_budgets(ROOT / "budgets.json")[test.name]
+    assertions = [each for each in by_basis(test.assertions)[basis] if each.has_budget or not noisy]
+    seed = test.seed_for("benchmark", basis, str(noisy), mutant.name if mutant else "")
+    stream = Subject(test, {}, mutant).observer(basis).shots(seed, test.settings.noise if noisy else None)
+    for number in range(count):
+        tape, judged = Tape(stream), []
+        for each in assertions:
+            budget = Thresholds(budgets[each.name].allow, budgets[each.name].detect) if noisy else None
+            judged.append(Trial(each.check, Terms(seed=number, budget=budget, explain=False), [tape]))
+        yield dict(zip((each.name for each in assertions), judge_samples(judged), strict=True)), tape
+
+
+def false_failures(test: SuiteTest, basis: str, noisy: bool) -> list[object]:
+    ideal = exact_snapshot(Subject(test, {}).observer(basis), test, basis).shares
+    failures: Counter[str] = Counter()
+    shots = []
+    for findings, tape in trials(test, basis, 300, noisy=noisy):
+        shots.append(len(tape.drawn))
+        failures["ours"] += any(finding.verdict != "pass" for finding in findings.values())
+        seen = Counter("".join(field.text for _, field in shot.fields) for shot in islice(tape, USUAL_SHOTS))
+        failures["share"] += any(abs(seen[key] / USUAL_SHOTS - ideal.get(key, 0)) > 0.02 for key in {*seen, *ideal})
+        failures["impossible"] += not seen.keys() <= ideal.keys()
+    counts = [failures[key] for key in ("ours", "share", "impossible")]
+    return [f"{test.name}, {basis}", "noisy" if noisy else "ideal", f"{fmean(shots):,.0f}", *counts]
+
+
+def catches(test: SuiteTest, mutant: PlantedMutant) -> list[object]:
+    runs = [
+        [findings for findings, _ in trials(test, basis, 100, mutant=mutant)] for basis in by_basis(test.assertions)
+    ]
+    merged = [functools.reduce(dict.__or__, trial) for trial in zip(*runs, strict=True)]
+    caught = sum(any(finding.verdict == "fail" for finding in trial.values()) for trial in merged)
+    cells = [
+        f"{each.name}: {sum(trial[each.name].verdict == 'fail' for trial in merged)} "
+        f"({fmean(trial[each.name].shots for trial in merged):,.0f})"
+        for each in test.assertions
+    ]
+    return [f"{test.name}:{mutant.name}", caught, "; ".join(cells)]
+
+
+def run_all(workers: Workers, function: Any, jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
+    return workers.map("", [Task(functools.partial(function, *job), HOUR) for job in jobs])
+
+
+def errors(tests: Sequence[SuiteTest], workers: Workers) -> None:
+    jobs = [(test, basis, noisy) for noisy in (False, True) for test in tests for basis in by_basis(test.assertions)]
+    columns = ["Program, basis", "Pass", "Mean shots", "Shotgate", "Every share within 0.02", "No impossible outcome"]
+    print_table(columns, run_all(workers, false_failures, jobs))
+    rows = run_all(workers, catches, [(test, mutant) for test in tests for mutant in test.mutants])
+    print_table(["Bug", "Caught", "Catches by each check (mean shots)"], rows)
+
+
+def power_at(test: SuiteTest, distance: float) -> tuple[float, float]:
+    bias = math.asin(2 * distance) / math.pi
+    mutant = PlantedMutant(str(distance), test.location, "ry(q0, pi / 2)", f"ry(q0, pi * {0.5 - bias})")
+    findings = [found["uniform"] for found, _ in trials(test, "Z", 200, mutant=mutant)]
+    return fmean(each.verdict == "fail" for each in findings), fmean(each.shots for each in findings)
+
+
+def power(tests: Sequence[SuiteTest], workers: Workers) -> None:
+    [test] = [test for test in tests if test.name == "random-bits"]
+    distances = [0, 0.02, 0.04, 0.05, 0.06, 0.07, 0.08, 0.1, 0.14]
+    points = run_all(workers, power_at, [(test, distance) for distance in distances])
+    rows = [["Failed", *(f"{share:.1%}" for share, _ in points)], ["Mean shots", *(f"{n:,.0f}" for _, n in points)]]
+    print_table(["True distance", *map(str, distances)], rows)
+    axes = new_plot("true distance, sin(bias)/2", "share of trials that fail")
+    axes.plot(distances, [share for share, _ in points], "o-", label="Shotgate")
+    axes.axvline(0.02, color="green", linestyle="--", label="allow")
+    axes.axvline(0.08, color="red", linestyle=":", label="detect")
+    save_plot(axes, "power")
+
+
+def main() -> None:
+    with Workers() as workers:
+        {"errors": errors, "power": power}[sys.argv[1]](make_plan(Selection([ROOT / "suites"]), workers).tests, workers)
+
+
+if __name__ == "__main__":
+    main()

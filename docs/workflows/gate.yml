@@ -1,0 +1,13 @@
+name: Shotgate
+on: [pull_request]
+permissions:
+  contents: read
+  checks: write
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: shotgate/action@v1

@@ -1,0 +1,32 @@
+name: Shotgate
+on: [pull_request]
+permissions: {}
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      checks: write
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/cache@v4
+        with:
+          path: .shotgate-cache
+          key: shotgate-${{ github.sha }}
+          restore-keys: shotgate-
+      - id: shotgate
+        uses: shotgate/action@v1
+        env:
+          SHOTGATE_CACHE_DIR: .shotgate-cache
+        with:
+          working-directory: packages/circuits
+          requirements: .
+          comment: "true"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: shotgate-report
+          path: ${{ steps.shotgate.outputs.html }}

@@ -1,0 +1,1 @@
+"""Worker processes, in which all of a user's code runs."""

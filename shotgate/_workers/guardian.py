@@ -1,0 +1,58 @@
+"""Cleaning up after a run that was killed."""
+
+import contextlib
+import os
+import shutil
+import signal
+import warnings
+from pathlib import Path
+
+
+class Guardian:
+    """A process that cleans up if the parent is killed outright, even after workers stuck in native code."""
+
+    def __init__(self, folder: Path) -> None:
+        reader, self._writer = os.pipe()
+        self._pid = fork()
+        if self._pid == 0:
+            try:
+                self._watch(reader, folder)
+            finally:
+                os._exit(0)
+        os.close(reader)
+
+    def _watch(self, reader: int, folder: Path) -> None:
+        os.setsid()
+        os.dup2(reader, 0)
+        os.closerange(1, 4096)
+        groups: set[int] = set()
+        # The pipe ends when the parent does.
+        for line in os.fdopen(0, "rb"):
+            (groups.add if int(line) > 0 else groups.discard)(abs(int(line)))
+        for group in groups:
+            with contextlib.suppress(OSError):
+                os.killpg(group, signal.SIGKILL)
+        shutil.rmtree(folder, ignore_errors=True)
+
+    def adopt_caller(self) -> None:
+        self._tell(os.getpid())
+        os.close(self._writer)
+
+    def forget(self, group: int) -> None:
+        self._tell(-group)
+
+    def _tell(self, group: int) -> None:
+        with contextlib.suppress(OSError):
+            os.write(self._writer, b"%d\n" % group)
+
+    def dismiss(self) -> None:
+        os.kill(self._pid, signal.SIGKILL)
+        os.waitpid(self._pid, 0)
+        os.close(self._writer)
+
+
+def fork() -> int:
+    with warnings.catch_warnings():
+        # Python warns of forking beside threads. See `lost_native_threads` for the one that matters.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return os.fork()

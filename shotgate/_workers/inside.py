@@ -1,0 +1,81 @@
+"""A worker's own side: running its task, and what the task may ask of it."""
+
+import contextlib
+import gc
+import os
+import signal
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, NoReturn
+
+from shotgate._errors import ShotgateError
+
+STOPS = {signal.SIGINT, signal.SIGTERM}
+
+# Set once, when this process becomes a worker.
+_channel: "Connection[Any, Any] | None" = None
+_shared_folder: Path | None = None
+_lost_native_threads = False
+
+
+def shared_folder() -> Path:
+    """Where a task may leave files for later tasks of the same run."""
+    return _shared_folder or Path(tempfile.gettempdir())
+
+
+def lost_native_threads() -> bool:
+    """Whether this worker's parent may have had threads of a native library, which forking doesn't copy."""
+    return _lost_native_threads
+
+
+@contextlib.contextmanager
+def building() -> Iterator[None]:
+    """Stop the task's clock: a toolchain's first build takes a minute, and that isn't the program's doing."""
+    if _channel:
+        _channel.send(("building", None))
+    try:
+        yield
+    finally:
+        if _channel:
+            _channel.send(("built", None))
+
+
+def serve(run: Callable[[], object], channel: "Connection[Any, Any]", folder: Path, *, lost_threads: bool) -> NoReturn:
+    global _channel, _shared_folder, _lost_native_threads
+    try:
+        _channel, _shared_folder, _lost_native_threads = channel, folder.parent, lost_threads
+        for stop in STOPS:
+            signal.signal(stop, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
+        # Collecting inherited objects would only copy their pages.
+        gc.freeze()
+        _isolate(folder)
+        channel.send(("done", _result(run)))
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
+
+
+def _result(run: Callable[[], object]) -> object:
+    try:
+        return run()
+    except ShotgateError as error:
+        return error
+    except Exception as error:
+        hint = "Please report this, with the details above."
+        return ShotgateError(f"Shotgate itself failed: {error!r}.", help=hint, detail=traceback.format_exc())
+
+
+def _isolate(folder: Path) -> None:
+    """Keep temporary files and the program's prints in the worker's own folder."""
+    os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    output = (folder / "output").open("a", buffering=1, encoding="utf-8", errors="replace")
+    os.dup2(output.fileno(), 1)
+    os.dup2(output.fileno(), 2)
+    sys.stdout = sys.stderr = output

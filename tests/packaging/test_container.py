@@ -1,0 +1,149 @@
+"""The real image, started as GitHub's runner starts it, with no network."""
+
+import json
+import os
+import re
+import subprocess
+import zipfile
+
+import docker
+import pytest
+
+from tests.github.runner import PULL_REQUEST, Step, prepare_step
+from tests.support import BELL, HALVES, ROOT, tvd
+
+pytestmark = pytest.mark.container
+OWNER = 1001 if os.geteuid() == 0 else os.geteuid()
+SECRET = "ghs_0123456789notarealtoken"
+
+
+@pytest.fixture(scope="module")
+def engine():
+    client = docker.from_env(timeout=1200)
+    yield client
+    client.close()
+
+
+@pytest.fixture(scope="module")
+def image(engine):
+    """`SHOTGATE_IMAGE` names one that is already built, as a release tests what it will publish."""
+    if built := os.environ.get("SHOTGATE_IMAGE"):
+        return built
+    arguments = {"BASE": base} if (base := os.environ.get("SHOTGATE_BASE_IMAGE")) else {}
+    return engine.images.build(path=str(ROOT), tag="shotgate:test", buildargs=arguments, network_mode="host", rm=True)[
+        0
+    ].id
+
+
+@pytest.fixture
+def container(engine, image, project, tmp_path):
+    def run(command=None, **options):
+        (tmp_path / "home").mkdir(exist_ok=True)
+        (tmp_path / "step").mkdir(exist_ok=True)
+        if os.geteuid() == 0:
+            subprocess.run(["chown", "-R", f"{OWNER}:{OWNER}", project.folder], check=True)
+        mounts = {project.folder: "workspace", tmp_path / "home": "home", tmp_path / "step": "file_commands"}
+        volumes = [f"{folder}:/github/{name}" for folder, name in mounts.items()]
+        started = engine.containers.run(
+            image,
+            command,
+            volumes=volumes,
+            working_dir="/github/workspace",
+            network_mode="none",
+            detach=True,
+            **options,
+        )
+        try:
+            return started.wait()["StatusCode"], started.logs().decode(), started.diff() or []
+        finally:
+            started.remove(force=True)
+
+    return run
+
+
+@pytest.fixture
+def action(container, project, tmp_path):
+    def run(**inputs):
+        environment = prepare_step(
+            tmp_path / "step", "/github/file_commands", "/github/workspace", PULL_REQUEST, **inputs
+        )
+        code, log, _ = container(environment=environment | {"HOME": "/github/home"})
+        assert {path.lstat().st_uid for path in project.folder.rglob("*")} == {OWNER}
+        return Step.read(tmp_path / "step", code, log)
+
+    return run
+
+
+def test_a_passing_run_and_a_regression(project, action):
+    project.examples()
+    step = action()
+    assert (step.code, step.outputs["verdict"], step.commands) == (0, "pass", []), step.log
+    assert step.summary.startswith("## ✅ Shotgate passed")
+    assert "11 of 11 planted mutants caught" in step.summary
+    report = json.loads((project.folder / step.outputs["report"]).read_text())
+    assert int(step.outputs["shots"]) == report["shots"] > 0
+    assert {check["stage"] for check in report["checks"]} == {"ideal", "noisy"}
+    assert all((project.folder / step.outputs[name]).stat().st_size for name in ("junit", "html"))
+
+    project.edit("suites/programs/bell.py", "h(a)", "h(a); z(a)")
+    step = action()
+    assert (step.code, step.outputs["verdict"]) == (1, "fail")
+    assert step.annotated("error") == ["suites/bell.yaml:10", "suites/programs/bell.py:8", "suites/bell.yaml:10"]
+    assert step.summary.startswith("## ❌ Shotgate failed")
+    assert "| FAIL | `bell` | `x-correlated` | ideal |" in step.summary
+
+
+@pytest.mark.parametrize("kernel", [[], ["setarch", "--uname-2.6"]], ids=["this kernel", "another kernel"])
+def test_a_first_build_finds_zigs_runtime_and_pythons_bytecode(project, container, kernel):
+    project.examples("teleport")
+    code, log, changes = container(["run"], entrypoint=[*kernel, "shotgate"], environment={"HOME": "/github/home"})
+    assert code == 0, log
+    assert [
+        each["Path"] for each in changes if re.search(r"zig-cache/o/.*\.(a|so[.\d]*|o)$|\.pyc$", each["Path"])
+    ] == []
+
+
+def test_the_command_as_another_user(project, container):
+    project.examples("bell")
+    code, log, _ = container(["run", "--all", "--html", "report.html"], user=f"{OWNER}:{OWNER}")
+    assert code == 0, log
+    assert (project.folder / "report.html").stat().st_uid == OWNER
+
+
+def test_requirements_are_installed_away_from_the_token(project, action):
+    with zipfile.ZipFile(project.write("wheels/turns-1.0-py3-none-any.whl", b""), "w") as wheel:
+        wheel.writestr("turns.py", "QUARTER = 0.5")
+        wheel.writestr("turns-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: turns\nVersion: 1.0\n")
+        wheel.writestr("turns-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("turns-1.0.dist-info/RECORD", "")
+    # pip would substitute the token here if it had it, and then look for a wheel that doesn't exist.
+    (project.folder / "wheels").rename(project.folder / "wheels${INPUT_TOKEN}")
+    project.write("requirements.txt", "--no-index\n--find-links wheels${INPUT_TOKEN}\nturns\n")
+    look = "import os, turns\nassert not os.access('/proc/1/environ', os.R_OK) and 'ghs_' not in str(os.environ)\n"
+    project.program(look + BELL.replace("h(a)", "ry(a, angle(comptime(turns.QUARTER)))"))
+    project.suite({"assertions": [tvd(HALVES)]})
+    assert "No module named 'turns'" in action().summary
+    step = action(requirements="requirements.txt", token=SECRET)
+    assert step.code == 0, step.log
+    assert SECRET not in step.log + step.summary
+
+
+def test_calibrate(project, action):
+    project.program(BELL)
+    project.suite({"timeout": 6, "assertions": [tvd(HALVES)]})
+    step = action(mode="calibrate")
+    assert step.code == 0, step.log
+    assert "ready to upload" in step.summary
+    assert "| noisy |" in action(noise="true").summary
+
+
+def test_three_shards_merge_into_one_run(project, action):
+    project.examples()
+    whole = action()
+    reports = [action(shard=f"{index}/3").outputs["report"] for index in (1, 2, 3)]
+    merged = action(mode="merge", reports="shotgate-report/*-of-3.json")
+    assert (merged.code, merged.summary, merged.outputs["shots"]) == (0, whole.summary, whole.outputs["shots"])
+    assert (project.folder / merged.outputs["report"]).read_text() == (
+        project.folder / whole.outputs["report"]
+    ).read_text()
+    assert action(mode="merge", reports="\n".join(reports[:2])).code == 2

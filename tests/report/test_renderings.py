@@ -1,0 +1,45 @@
+from xml.etree import ElementTree
+
+from markdown_it import MarkdownIt
+
+from shotgate._report.junit import render_junit
+from shotgate._report.markdown import render_markdown
+from shotgate._report.model import Report
+from shotgate._report.terminal import make_console, print_report
+from tests.report.samples import check, hostile_report
+
+
+def test_users_text_is_only_ever_code_in_markdown():
+    tokens = MarkdownIt("commonmark").enable("table").parse(render_markdown(hostile_report()))
+    parts = [part for token in tokens for part in token.children or [token]]
+    holding = {part.type for part in parts if any(word in part.content for word in ("octocat", "script", "forged"))}
+    assert holding == {"code_inline", "fence"}
+    assert [token.content for token in tokens if token.type == "inline"].count("0.2") == 3
+
+
+def test_users_text_stays_text_in_xml_and_on_a_terminal(capsys):
+    root = ElementTree.fromstring(render_junit(hostile_report()))
+    assert (root.get("failures"), root.get("errors"), root.find(".//script")) == ("2", "1", None)
+    print_report(hostile_report(), make_console())
+    output = capsys.readouterr().out
+    assert "\x1b" not in output
+    assert "[bold]" in output
+
+
+def test_the_summary_leads_with_the_verdict_then_the_failures():
+    text = render_markdown(Report(checks=[check("good"), check("bad", "fail")]))
+    assert text.startswith("## ❌ Shotgate failed")
+    assert text.index("`bad`") < text.index("<details") < text.index("`good`")
+
+
+def test_five_thousand_checks_fit_with_every_failure_kept():
+    checks = [check(f"{'é' * 60}{index}", "fail" if index % 5 == 4 else "pass") for index in range(5000)]
+    text = render_markdown(Report(checks=checks))
+    assert len(text.encode()) < 2**20
+    assert all(f"| FAIL | `{each.test}`" in text for each in checks if each.failed)
+    assert "more didn't fit" in text
+    assert len(render_markdown(Report(checks=checks), 65_000).encode()) <= 65_000
+
+
+def test_a_report_of_nothing_is_no_pass():
+    assert Report().verdict == Report(checks=[check(verdict="skipped")]).verdict == "error"

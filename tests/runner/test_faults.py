@@ -1,0 +1,90 @@
+"""However a run ends, it leaves no process or temporary folder, and no file changed."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support import BELL, HALVES, ROOT, tvd
+
+ENDLESS = BELL.replace("h(a)", "while not project_z(a): pass")
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    folder = tmp_path / "scratch"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    return folder
+
+
+def processes(scratch):
+    """Those that were started with this test's temporary folder, by id, with their command lines."""
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            if str(scratch).encode() in (folder / "environ").read_bytes():
+                found[int(folder.name)] = (folder / "cmdline").read_bytes()
+        except OSError:
+            continue
+    return found
+
+
+def eventually(condition):
+    for _ in range(2400):
+        if result := condition():
+            return result
+        time.sleep(0.05)
+    return pytest.fail("it never happened")
+
+
+def emulators(scratch):
+    return [pid for pid, command in processes(scratch).items() if b"--configuration" in command]
+
+
+@pytest.mark.parametrize("source", [ENDLESS, BELL + "while True: pass"], ids=["in a shot", "at import"])
+def test_an_endless_loop_ends_at_the_timeout(project, scratch, source):
+    assert "suite.yaml:4: Timed out after 2 s." in project.gate(source, tvd(HALVES), timeout=2, method="sampled").error
+    eventually(lambda: not processes(scratch))
+    assert not list(scratch.iterdir())
+
+
+def test_a_crashed_worker_spoils_only_its_own_test(project, scratch):
+    project.program(BELL)
+    project.program(BELL + "import signal; signal.raise_signal(signal.SIGKILL)", "suites/crash.py")
+    project.suite({"program": "crash.py:main", "assertions": [tvd(HALVES)]}, {"name": "u", "assertions": [tvd(HALVES)]})
+    result = project.shotgate("run")
+    assert result.verdicts == ["error", "pass"]
+    assert "was ended by 'Killed'" in result.error
+    assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("command", "stop", "code"),
+    [("calibrate", signal.SIGINT, 130), ("calibrate", signal.SIGTERM, 130), ("mutate", signal.SIGKILL, -9)],
+)
+def test_a_signal_in_mid_run(project, scratch, command, stop, code):
+    # Under `mutate` the program is sound, and loops for ever once its x is deleted.
+    project.program(ENDLESS.replace("while", "x(a)\n    while") if command == "mutate" else ENDLESS)
+    project.suite({"method": "sampled", "assertions": [tvd({"11": 1})]})
+    project.write("budgets.json", (ROOT / "budgets.json").read_bytes())
+    before = {file: file.read_bytes() for file in project.folder.rglob("*") if file.is_file()}
+    with subprocess.Popen([sys.executable, "-m", "shotgate", command], stdout=subprocess.DEVNULL) as process:
+        try:
+
+            def stuck():
+                running = set(emulators(scratch))
+                time.sleep(1)
+                return running & set(emulators(scratch))
+
+            eventually(stuck)
+        finally:
+            os.kill(process.pid, stop)
+    assert process.returncode == code
+    eventually(lambda: not processes(scratch) and not list(scratch.iterdir()))
+    assert before == {file: file.read_bytes() for file in project.folder.rglob("*") if file.is_file()}

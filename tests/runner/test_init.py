@@ -1,0 +1,52 @@
+import json
+
+import jsonschema
+import pytest
+import yaml
+
+from shotgate._suite.schema import SCHEMA_URL, suite_schema
+from tests.support import BELL
+
+PROGRAMS = {
+    "bell": (BELL, [], ["Z", "X"]),
+    "basis state": (BELL.replace("h(a)", "x(a)"), [], ["Z"]),
+    "panics": (BELL.replace("h(a)", 'h(a)\n    if project_z(a): panic("no")'), [], ["Z"]),
+    "arguments": (
+        BELL.replace("main()", "main(turn: float, on: array[bool, 1])").replace("h(a)", "ry(a, angle(turn))"),
+        ["--arg", "turn=1/3", "--arg", "on=[true]"],
+        ["Z", "X"],
+    ),
+    "sampled": (
+        "\nfrom guppylang.std.qsystem.utils import get_current_shot" + BELL + '    output("c", get_current_shot() % 2)',
+        [],
+        ["Z"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_suite_passes_and_catches_its_mutant(project, name):
+    source, options, bases = PROGRAMS[name]
+    project.program(source, "src/my prog.py")
+    result = project.shotgate("init", "src/my prog.py", *options)
+    assert result.code == 0, result.output
+    assert "uses: shotgate/action@v1" in result.output
+    text = (project.folder / "suites/my prog.yaml").read_text()
+    assert SCHEMA_URL in text
+    assert "snapshot" in text
+    jsonschema.validate(yaml.safe_load(text), json.loads(suite_schema()))
+    gated = project.shotgate("run", "--verify-mutants")
+    assert (gated.code, gated.mutants["missing-gate"]["verdict"]) == (0, "caught")
+    assert [check["basis"] for check in gated.report["checks"]][: len(bases)] == bases
+    assert len(gated.report["checks"]) == len(bases) or name == "sampled"
+
+
+def test_nothing_is_overwritten(project):
+    project.program(BELL, "bell.py")
+    assert project.shotgate("init", "bell.py:main", "--output", "checks/b.yaml", "--workflow").code == 0
+    workflow = project.folder / ".github/workflows/shotgate.yml"
+    assert yaml.safe_load(workflow.read_text())["jobs"]["gate"]["steps"][1]["with"] == {"suites": "checks/b.yaml"}
+    suite, workflow = project.write("checks/b.yaml", "mine"), project.write(workflow, "mine")
+    assert project.shotgate("init", "bell.py:main", "--output", "checks/b.yaml").code == 2
+    assert project.shotgate("init", "bell.py:main", "--workflow").code == 0
+    assert suite.read_text() == workflow.read_text() == "mine"

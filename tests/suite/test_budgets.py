@@ -1,0 +1,42 @@
+import pytest
+
+from shotgate._suite.budgets import format_budgets, read_budgets
+from tests.support import ROOT
+
+CLEAN = (ROOT / "budgets.json").read_text()
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "").encode(),
+    ],
+    ids=["byte-order mark", "crlf", "utf-16", "one line"],
+)
+def test_resaved_budgets_read_the_same(project, saved):
+    assert format_budgets(read_budgets(project.write("budgets.json", saved))).decode() == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("damaged", "message"),
+    [
+        (CLEAN[:300], "budgets.json is truncated."),
+        ("", "budgets.json is empty."),
+        (CLEAN.replace('    "ghz"', '<<<<<<< HEAD\n    "ghz"'), "budgets.json has merge-conflict markers."),
+        (CLEAN.replace('"version": 1', '"version": 2'), "budgets.json has version 2, from a newer Shotgate"),
+        (CLEAN.replace('"ghz"', '"bell"'), "budgets.json gives the key `bell` twice."),
+        (CLEAN.replace('"detect": 0.08', '"detect": 0.01'), "allow (0.02) must be below detect (0.01)."),
+        (CLEAN.replace('"allow": 0.02,', '"allow": NaN,'), "`allow` can't be `nan`."),
+        ("[]", "budgets.json has no valid `version`."),
+    ],
+    ids=range(8),
+)
+def test_damaged_budgets_are_named_and_never_overwritten(project, damaged, message):
+    project.examples("bell")
+    file = project.write("budgets.json", damaged.encode())
+    assert message in project.shotgate("run", "--noise").error
+    assert message in project.shotgate("calibrate", "--shots", 100).error
+    assert file.read_text() == damaged

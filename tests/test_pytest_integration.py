@@ -1,0 +1,81 @@
+from tests.support import IMPORTS
+
+USER_TESTS = """
+import pytest
+from shotgate import ShotgateError, forbids, gate, matches
+
+def make(phase):
+    @guppy
+    def bell() -> None:
+        a, b = qubit(), qubit()
+        h(a); cx(a, b); x(a); x(a)
+        if comptime(phase): z(a)
+        output("a", measure(a).read()); output("b", measure(b).read())
+    return bell
+
+CHECKS = matches({"00": 0.5, "11": 0.5}), forbids(only=["00", "11"], basis="X")
+
+def test_after_this_process_has_used_the_optimiser():
+    make(False).compile()
+    # The limit holds only if the two x gates cancel.
+    gate(make(False), *CHECKS, {"type": "resources", "max_depth": 7}, qubits=2, timeout=60)
+    gate(lambda: make(False).compile(), CHECKS[0], timeout=60)
+
+def test_bug():
+    gate(make(True), *CHECKS)
+
+def test_no_checks():
+    with pytest.raises(ShotgateError, match="no assertions"):
+        gate(make(False))
+"""
+
+
+def run_pytest(project, *arguments):
+    return project.python("-m", "pytest", "-p", "no:cacheprovider", *arguments)
+
+
+def test_gate_on_programs_defined_inside_tests(project):
+    project.write("test_mine.py", IMPORTS + USER_TESTS)
+    output = run_pytest(project).stdout
+    assert "1 failed, 2 passed" in output, output
+    assert "AssertionError: FAIL bell / allowed_states-X (ideal) at test_mine.py:24" in output
+    assert "not allowed" in output
+
+
+def test_gate_in_a_notebook(project):
+    cells = [IMPORTS, USER_TESTS, "gate(make(False), *CHECKS); print('green')", "gate(make(True), *CHECKS)"]
+    script = f"from IPython import InteractiveShell as Shell\nfor cell in {cells!r}: Shell.instance().run_cell(cell, store_history=True)"
+    output = project.python("-c", script).stdout
+    assert "green" in output
+    assert "FAIL bell / allowed_states-X" in output
+
+
+def test_suites_are_collected_one_item_for_each_check_and_mutant(project):
+    project.examples("bell", "random_bits")
+    assert "8 passed" in run_pytest(project, "-n", "2").stdout
+    assert (
+        "3 passed, 1 skipped"
+        in run_pytest(project, "--shotgate-budgets", "budgets.json", "-k", "uniform or pearson").stdout
+    )
+    project.edit("suites/programs/bell.py", "h(a)", "h(a); z(a)")
+    project.edit("suites/random_bits.yaml", "qubits", "qbits")
+    output = run_pytest(project, "-k", "not mutant").stdout
+    assert "2 failed, 1 passed" in output
+    assert "FAILED suites/bell.yaml::bell:x-correlated" in output
+    assert "Unknown key `qbits`" in output
+
+
+def test_a_project_without_suites_is_left_alone(project):
+    project.write("suites/other.yaml", "tests:\n  - name: theirs\n    assertions: [ok]\n")
+    project.write(
+        "test_mine.py",
+        """
+        import sys
+
+        def test_nothing_heavy_is_loaded():
+            assert {name for name in sys.modules if name.startswith("shotgate")} == {
+                "shotgate", "shotgate._pytest", "shotgate._pytest.plugin"
+            }
+        """,
+    )
+    assert "= 1 passed" in run_pytest(project).stdout
