@@ -44,7 +44,8 @@ def test_gate_on_programs_defined_inside_tests(project):
 
 def test_gate_in_a_notebook(project):
     cells = [IMPORTS, USER_TESTS, "gate(make(False), *CHECKS); print('green')", "gate(make(True), *CHECKS)"]
-    script = f"from IPython import InteractiveShell as Shell\nfor cell in {cells!r}: Shell.instance().run_cell(cell, store_history=True)"
+    script = "from IPython import InteractiveShell\nshell = InteractiveShell.instance()\n"
+    script += f"for cell in {cells!r}: shell.run_cell(cell, store_history=True)"
     output = project.python("-c", script).stdout
     assert "green" in output
     assert "FAIL bell / allowed_states-X" in output

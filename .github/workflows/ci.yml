@@ -28,7 +28,7 @@ jobs:
         with:
           persist-credentials: false
       - name: Gate the example suite
-        uses: ./
+        uses: ./ # zizmor: ignore[self-repository] actionlint knows only this form
         with:
           noise: "true"
       - name: Plant bell:phase
@@ -36,7 +36,7 @@ jobs:
       - name: Gate it again
         id: regression
         continue-on-error: true
-        uses: ./
+        uses: ./ # zizmor: ignore[self-repository] actionlint knows only this form
         with:
           suites: suites/bell.yaml
           token: ""

@@ -52,7 +52,7 @@ class DistributionTvd(_Expecting, _FixedGap):
         return TotalVariation(self.expected, allow=allow, detect=detect, alpha=alpha)
 
     def describe(self) -> str:
-        return "the expected distribution, in total variation"
+        return "a small total variation from the listed distribution"
 
 
 class HellingerFidelity(_Expecting):
@@ -75,7 +75,7 @@ class HellingerFidelity(_Expecting):
         return Infidelity(self.expected, allow=allow, detect=detect, alpha=alpha)
 
     def describe(self) -> str:
-        return "the expected distribution, in 1 - fidelity"
+        return "a high fidelity with the listed distribution"
 
 
 class Differential(_FixedGap):

@@ -68,7 +68,7 @@ class ChiSquare(_Expecting):
             raise cannot_fail(f"no sample of {shots} shots is unlikely enough", key="shots")
 
     def describe(self) -> str:
-        return "counts that fit the expected distribution"
+        return "counts that fit the listed distribution"
 
 
 class KlDivergence(_Expecting):
@@ -87,7 +87,7 @@ class KlDivergence(_Expecting):
             raise cannot_fail(f"no distribution over {bits} bits diverges that far", key="max_divergence")
 
     def describe(self) -> str:
-        return f"a divergence of at most {self.max_divergence:g} bits from the expected distribution"
+        return f"a divergence of at most {self.max_divergence:g} bits from the listed distribution"
 
 
 class ShannonEntropy(FixedSizeCheck):

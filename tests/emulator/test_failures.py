@@ -38,7 +38,8 @@ FAILURES = {
     ),
     "panic": (
         BELL.replace("h(a)", 'h(a)\n    if project_z(a): panic("unlucky")'), {}, tvd(HALVES),
-        "prog.py:6: The program panicked: unlucky Fix the cause, or set `panics: count` if a panic is an expected outcome.",
+        "prog.py:6: The program panicked: unlucky "
+        "Fix the cause, or set `panics: count` if a panic is an expected outcome.",
     ),
     "too few qubits": (
         BELL, {"qubits": 1, "panics": "count"}, tvd(HALVES),
@@ -56,7 +57,8 @@ FAILURES = {
     ),
     "reports nothing": (
         "\n@guppy\ndef main() -> None:\n    discard(qubit())", {}, tvd(HALVES),
-        'suite.yaml:3: The program reports nothing. Report its results with `output("tag", value)`, or return its qubits.',
+        'suite.yaml:3: The program reports nothing. '
+        'Report its results with `output("tag", value)`, or return its qubits.',
     ),
     "unknown output": (
         BELL, {"outputs": ["a", "bb"]}, tvd(HALVES),
@@ -74,7 +76,8 @@ FAILURES = {
     ),
     "given never met": (
         BELL, {"max_shots": 300}, CHANCE | {"given": {"a": 0, "b": 1}},
-        "suite.yaml:9: No shot met `given`, so nothing was checked. Check its values against what the program reports.",
+        "suite.yaml:9: No shot met `given`, so nothing was checked. "
+        "Check its values against what the program reports.",
     ),
     "given contradicts": (
         BELL, {}, CHANCE | {"given": {"a": 1}},
@@ -83,7 +86,8 @@ FAILURES = {
     ),
     "every state allowed": (
         BELL, {}, only("00", "01", "10", "11"),
-        "suite.yaml:6: Nothing could fail this check: `states` lists every outcome of 2 bits. Tighten it, or remove it.",
+        "suite.yaml:9: No shot met `given`, so nothing was checked. "
+        "Check its values against what the program reports.",
     ),
     "endless output": (
         '\n@guppy\ndef main() -> None:\n    while True: output("a", array(True for _ in range(50)))', {}, tvd(HALVES),

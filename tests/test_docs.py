@@ -1,0 +1,68 @@
+"""Runs the examples in the docs, and checks that the docs name everything public."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from shotgate._checks.catalog import CHECK_TYPES
+from shotgate._cli.init import _WORKFLOW
+from shotgate._cli.main import shotgate
+from shotgate._suite.settings import Settings
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
+)
+def test_examples(project, page):
+    if page.name != "tutorial.md":
+        project.examples()
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for language, title, text in BLOCK.findall(page.read_text()):
+        if title:
+            project.write(title, text)
+        elif language == "python":
+            exec(text, {})
+        for session in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:] if language == "console" else ():
+            command, *expected = session.splitlines()
+            done = subprocess.run(command, shell=True, env=environment, capture_output=True, text=True)
+            assert done.returncode in ((0, 1) if expected else (0,)), done.stdout + done.stderr
+            for line in expected:
+                pattern = ".*".join(re.escape(part.strip()) for part in line.split("..."))
+                assert re.search(pattern, done.stdout), f"{command} didn't print {line!r}:\n{done.stdout}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall("^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_everything_public_is_documented():
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    options = [max(each.opts, key=len) for command in shotgate.commands.values() for each in command.params]
+    fields = {field for check in CHECK_TYPES.values() for field in check.model_fields}
+    for page, names in {
+        "suites.md": Settings.model_fields,
+        "assertions.md": [*CHECK_TYPES, *fields],
+        "commands.md": [*shotgate.commands, *(option for option in options if option.startswith("-"))],
+        "github.md": [*action["inputs"], *action["outputs"]],
+    }.items():
+        text = (ROOT / "docs" / page).read_text()
+        assert [name for name in names if not re.search(rf"[`\[ ]{name}[`\] ]", text)] == []
+
+
+def test_init_writes_the_linted_workflow():
+    assert (ROOT / "docs/workflows/gate.yml").read_text() == _WORKFLOW
