@@ -105,7 +105,13 @@ def ansatz(folder: Path, options: Any) -> Iterator[Row]:
 
 def mutants(folder: Path, _: Any) -> Iterator[Row]:
     gates = [f"ry({qubit}, angle(0.{2 + index}))" for index, qubit in enumerate("abc")] + ["cx(a, b)", "cx(b, c)"]
-    gates += [f"rx({qubit}, angle(0.{3 + index}))" for index, qubit in enumerate("abc")] + ["cx(c, a)", "h(a)", "h(b)"]
+    gates += [f"rx({qubit}, angle(0.{3 + index}))" for index, qubit in enumerate("abc")] + [
+        "cx(c, a)",
+        "cx(a, b)",
+        "h(a)",
+        "h(b)",
+        "h(c)",
+    ]
     suite = started_suite(folder, "layers", programs.layered(gates), 3)
     count = len(timed("shotgate", "mutate", suite, "--list").output.splitlines())
     ours = timed("shotgate", "mutate", suite, "--min-score", 0, repeats=3).seconds

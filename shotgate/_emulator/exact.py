@@ -107,12 +107,13 @@ class Solver:
         self._executable, self._settings = executable, settings
         self.weights: defaultdict[Shot, float] = defaultdict(float)
         self.usage = Usage()
+        self.records: dict[Record, None] = {}
         self._frontier: list[_Branch] = []
         self._serial = itertools.count()
         self._abandoned = self._failing = self._spent = 0.0
         self._budget = math.inf
         self._replayer = Replayer(executable, self._charge)
-        self._first = self._replayer.paths([()])[()]
+        self._first = self._replayer.first_path()
         self._add(1.0, (), (), self._first)
 
     @property
@@ -196,4 +197,5 @@ class Solver:
                 raise path.failure.error(self._executable)
         else:
             self.weights[path.shot] += mass
+            self.records[record] = None
             self.usage = worst([self.usage, path.circuit.usage()])

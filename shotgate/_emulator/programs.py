@@ -41,6 +41,8 @@ class Executable:
     runtime: Any = None
     location: Location | None = None
     sources: tuple[Path, ...] = ()
+    # Measurement records worth replaying before they are asked for.
+    likely_records: tuple[tuple[int, ...], ...] = ()
 
     def choosing(self, number: int) -> "Executable":
         """A switched build, set to one of its mutants."""
@@ -67,14 +69,13 @@ def prepare(
     elif isinstance(variant, PlantedMutant):
         text, place = planted_edit(ref, variant)
         overlays = {place.file: text}
-    settings = test.settings
-    if isinstance(variant, Generated) and variant.switched:
-        # The optimiser can do nothing across the switches, and changes no ideal distribution.
-        settings = settings.model_copy(update={"optimization": "minimal"})
     with loaded(ref, overlays) as (root, imported), _mutating(root, variant):
-        program, arguments = root, dict(settings.args)
+        program, arguments = root, dict(test.settings.args)
         if callable(root) and not isinstance(root, GuppyDefinition):
             program, arguments = call_factory(root, arguments)
+        settings = test.settings
+        if isinstance(variant, Generated) and not variant.optimised and not isinstance(program, EmulatorInstance):
+            settings = settings.model_copy(update={"optimization": "minimal"})
         site = definition_site(program) or definition_site(root)
         executable = _executable(program, arguments, settings, basis, wanted)
     for file in overlays:

@@ -43,13 +43,21 @@ class Replayer:
         self._qubits = limit if limit and (executable.counts_qubits or limit <= MAX_WIRES) else MAX_WIRES + 1
         # Records on which the program stopped short, each of which cost a restart to find.
         self._ended: dict[Record, Path] = {}
+        self._prefetched: dict[Record, Path] = {}
+
+    def first_path(self) -> Path:
+        likely = self._executable.likely_records
+        # Starting the emulator costs more than several replays. This batch may be cut short, at no loss.
+        paths = zip(((), *likely), self._run(((), *likely)), strict=False)
+        self._prefetched = {record: path for record, path in paths if path}
+        return self.paths([()])[()]
 
     def paths(self, records: Iterable[Record]) -> dict[Record, Path]:
         found: dict[Record, Path] = {}
         waiting = list(dict.fromkeys(records))
         while waiting:
             batch, waiting = waiting[:_BATCH], waiting[_BATCH:]
-            found |= {record: path for record in batch if (path := self._known_end(record))}
+            found |= {record: path for record in batch if (path := self._known(record))}
             if batch := [record for record in batch if record not in found]:
                 paths = self._run(batch)
                 for record, path in zip(batch, paths, strict=False):
@@ -57,7 +65,9 @@ class Replayer:
                 waiting[:0] = batch[len(paths) :]
         return found
 
-    def _known_end(self, record: Record) -> Path | None:
+    def _known(self, record: Record) -> Path | None:
+        if record in self._prefetched:
+            return self._prefetched[record]
         prefixes = (record[:length] for length in range(len(record) + 1 if self._ended else 0))
         return next((self._ended[prefix] for prefix in prefixes if prefix in self._ended), None)
 

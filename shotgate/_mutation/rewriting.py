@@ -17,6 +17,8 @@ class Generated:
 
     numbers: Mapping[Mutation, int]
     switched: bool = False
+    # Optimising is slow, and changes gate counts but no ideal distribution.
+    optimised: bool = False
 
 
 def mutated(function: UserFunction, generated: Generated) -> ast.FunctionDef | None:

@@ -2,13 +2,12 @@
 
 import functools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import cycle, islice
 
 from shotgate._checks.base import Finding, GuaranteedCheck
 from shotgate._checks.catalog import parse_check
-from shotgate._emulator.programs import Executable
 from shotgate._errors import NoBasis, ShotgateError
 from shotgate._mutation.operators import Mutation
 from shotgate._mutation.rewriting import Generated
@@ -16,7 +15,7 @@ from shotgate._report.model import MutantResult, Remedy
 from shotgate._runner.observing import Subject
 from shotgate._runner.passes import BasisPass
 from shotgate._runner.snapshots import Fields, Snapshot, exact_snapshot, take_snapshot
-from shotgate._runner.switching import Switchboard, build_switched
+from shotgate._runner.switching import Switched, SwitchedTests, build_switched, mutant_subject
 from shotgate._stats.evidence import ROUNDING
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import Assertion, PlantedMutant, SuiteTest
@@ -71,42 +70,53 @@ class _View:
     """One test's original program in one basis."""
 
     snapshot: Snapshot
-    switched: Executable | None
+    switched: Switched | None
 
 
-def diagnose(survivors: Sequence[Survivor], workers: Workers, *, switch: bool = True) -> list[Diagnosis]:
-    tests = {test.name: test for survivor in survivors for test in survivor.tests}
-    boards = {name: Switchboard.of([]) for name in tests}
-    if switch:
-        for name in tests:
-            reached = [each.mutant for each in survivors if any(test.name == name for test in each.tests)]
-            boards[name] = Switchboard.of([mutant for mutant in reached if isinstance(mutant, Mutation)])
+def diagnose(survivors: Sequence[Survivor], workers: Workers, switched: SwitchedTests) -> list[Diagnosis]:
+    """`switched` holds the builds made so far. Only those tests get more builds of that kind."""
+    cases = [(survivor, Diagnosis()) for survivor in survivors]
+    views = _compare(cases, lambda _: ["Z", "X", "Y"], workers, switched)
+    unexplained = [(survivor, diagnosis) for survivor, diagnosis in cases if not diagnosis.remedies]
+    _compare(unexplained, lambda name: _mixed_bases(views[name]), workers, switched)
+    return [diagnosis for _, diagnosis in cases]
+
+
+def _compare(
+    cases: Sequence[tuple[Survivor, Diagnosis]],
+    bases: Callable[[str], Sequence[str]],
+    workers: Workers,
+    switched: SwitchedTests,
+) -> dict[str, list[_View]]:
+    """Adds to each diagnosis what these bases show, and returns each test's views."""
+    tests = {test.name: test for survivor, _ in cases for test in survivor.tests}
+    mutations: dict[str, list[Mutation]] = {name: [] for name in tests}
+    for survivor, _ in cases:
+        for test in survivor.tests:
+            if isinstance(survivor.mutant, Mutation) and test.name in switched:
+                mutations[test.name].append(survivor.mutant)
+    wanted = [(test, basis) for name, test in tests.items() for basis in bases(name)]
+    # Other bases may have been rotated for the suite's own `outputs` and `given`.
+    ready = {(name, "Z"): built.get("Z") for name, built in switched.items()}
+    looks = [functools.partial(_view, _bare(t), b, mutations[t.name], ready.get((t.name, b))) for t, b in wanted]
+    tasks = [Task(look, test.settings.timeout) for look, (test, _) in zip(looks, wanted, strict=True)]
     views: dict[str, list[_View]] = {name: [] for name in tests}
-    incomplete: set[str] = set()
-
-    def look(wanted: Sequence[tuple[SuiteTest, str]]) -> None:
-        tasks = [Task(functools.partial(_view, t, basis, boards[t.name]), t.settings.timeout) for t, basis in wanted]
-        for (test, _), view in zip(wanted, workers.map("Other bases", tasks), strict=True):
-            if isinstance(view, _View):
-                views[test.name].append(view)
-            elif isinstance(view, ShotgateError):
-                incomplete.add(test.name)
-
-    look([(test, basis) for test in tests.values() for basis in "ZXY"])
-    look([(tests[name], basis) for name, seen in views.items() for basis in _mixed_bases(seen)])
-    tasks = [
-        Task(
-            functools.partial(_diagnose, each, views, boards),
-            sum(test.settings.timeout for test in each.tests),
-        )
-        for each in survivors
+    incomplete = set()
+    for (test, _), view in zip(wanted, workers.map("Other bases", tasks), strict=True):
+        if isinstance(view, _View):
+            views[test.name].append(view)
+        elif isinstance(view, ShotgateError):
+            incomplete.add(test.name)
+    comparisons = [
+        Task(functools.partial(_diagnose, survivor, views), sum(test.settings.timeout for test in survivor.tests))
+        for survivor, _ in cases
     ]
-    diagnoses = [
-        each if isinstance(each, Diagnosis) else Diagnosis(certain=False) for each in workers.map("Survivors", tasks)
-    ]
-    for survivor, diagnosis in zip(survivors, diagnoses, strict=True):
-        diagnosis.certain &= not any(test.name in incomplete for test in survivor.tests)
-    return diagnoses
+    for (survivor, diagnosis), found in zip(cases, workers.map("Survivors", comparisons), strict=True):
+        found = found if isinstance(found, Diagnosis) else Diagnosis(certain=False)
+        diagnosis.remedies += found.remedies
+        diagnosis.bases += found.bases
+        diagnosis.certain &= found.certain and not any(test.name in incomplete for test in survivor.tests)
+    return views
 
 
 def _mixed_bases(views: Sequence[_View]) -> list[str]:
@@ -122,22 +132,24 @@ def _bare(test: SuiteTest) -> SuiteTest:
     return replace(test, assertions=(), settings=test.settings.model_copy(update={"method": "auto"}))
 
 
-def _view(test: SuiteTest, basis: str, board: Switchboard) -> _View | None:
+def _view(test: SuiteTest, basis: str, mutations: Sequence[Mutation], ready: Switched | None) -> _View | None:
+    switched = ready or build_switched(test, basis, mutations)
     try:
-        snapshot = take_snapshot(Subject(_bare(test), {}).observer(basis), _bare(test), basis)
+        original = Subject(test, {}, Generated({}), {basis: switched.unmutated} if switched else {}).observer(basis)
+        return _View(take_snapshot(original, test, basis), switched.having_seen(original) if switched else None)
     except NoBasis:
         return None
-    return _View(snapshot, build_switched(_bare(test), basis, board))
 
 
-def _diagnose(survivor: Survivor, views: Mapping[str, Sequence[_View]], boards: Mapping[str, Switchboard]) -> Diagnosis:
+def _diagnose(survivor: Survivor, views: Mapping[str, Sequence[_View]]) -> Diagnosis:
     diagnosis, mutant = Diagnosis(), survivor.mutant
     for test in map(_bare, survivor.tests):
-        for view in views[test.name]:
-            original = view.snapshot
-            number = boards[test.name].numbers.get(mutant) if isinstance(mutant, Mutation) else None
-            built = {original.basis: view.switched.choosing(number)} if view.switched and number else {}
-            subject = Subject(test, {}, Generated({mutant: 1}) if isinstance(mutant, Mutation) else mutant, built)
+        switched = {view.snapshot.basis: view.switched for view in views[test.name] if view.switched}
+        if isinstance(mutant, Mutation):
+            subject = mutant_subject(test, {}, mutant, switched)
+        else:
+            subject = Subject(test, {}, mutant)
+        for original in (view.snapshot for view in views[test.name]):
             try:
                 mutated = (
                     None if original.shots else exact_snapshot(subject.observer(original.basis), test, original.basis)

@@ -2,17 +2,16 @@
 
 import functools
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from shotgate._checks.distributions import Differential
 from shotgate._checks.resources import Resources
-from shotgate._emulator.programs import Executable, list_mutations
+from shotgate._emulator.programs import list_mutations
 from shotgate._errors import ShotgateError, TimedOut
 from shotgate._files import shown
 from shotgate._mutation.changed_lines import changed_lines, fork_point
 from shotgate._mutation.operators import Mutation
-from shotgate._mutation.rewriting import Generated
 from shotgate._report.model import MutantResult, Problem, Report
 from shotgate._report.storage import mutant_order
 from shotgate._runner.advice import Survivor, diagnose
@@ -21,7 +20,7 @@ from shotgate._runner.gating import Gate, finish, run_ideal
 from shotgate._runner.observing import Subject
 from shotgate._runner.passes import BasisPass, by_basis
 from shotgate._runner.planning import Plan
-from shotgate._runner.switching import Switchboard, build_switched
+from shotgate._runner.switching import Switched, SwitchedTests, build_switched, mutant_subject
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import SuiteTest
 from shotgate._workers.pool import Task, Workers
@@ -99,13 +98,10 @@ def mutate(plan: Plan, options: Mutating, workers: Workers) -> Report:
     for (mutation, tests), outcome in zip(reached.items(), workers.map("Mutants", tasks), strict=True):
         report.mutants.append(_settled(mutation, tests[0], outcome, report))
     survivors = [(each, m) for each, m in zip(report.mutants, reached, strict=True) if each.verdict == "missed"]
-    diagnoses = diagnose([Survivor(m, reached[m]) for _, m in survivors], workers, switch=options.switch)
+    diagnoses = diagnose([Survivor(m, reached[m]) for _, m in survivors], workers, switched)
     for (result, _), diagnosis in zip(survivors, diagnoses, strict=True):
         diagnosis.explain(result)
     return finish(report, plan, Gate())
-
-
-type _Switched = Mapping[str, tuple[Switchboard, dict[str, Executable]]]
 
 
 def _lenient(test: SuiteTest) -> SuiteTest:
@@ -114,41 +110,37 @@ def _lenient(test: SuiteTest) -> SuiteTest:
     return replace(test, settings=test.settings.model_copy(update={"method": method}))
 
 
-def _build_switches(plan: Plan, reached: Reached, workers: Workers) -> _Switched:
+def _build_switches(plan: Plan, reached: Reached, workers: Workers) -> SwitchedTests:
     # Switches change gate counts, and a reference program must be mutated along with the test's.
     tests = [t for t in plan.tests if not any(isinstance(a.check, Resources | Differential) for a in t.assertions)]
-    switched: _Switched = {
-        test.name: (
-            Switchboard.of([m for m, reaching in reached.items() if any(t is test for t in reaching)]),
-            {},
-        )
-        for test in tests
-    }
-    jobs = [(test, basis) for test in tests for basis in by_basis(test.assertions) if switched[test.name][0].numbers]
-    tasks = [Task(functools.partial(_verified_switch, t, b, switched[t.name][0]), t.settings.timeout) for t, b in jobs]
-    for (test, basis), executable in zip(jobs, workers.map("Building", tasks), strict=True):
-        if isinstance(executable, Executable):
-            switched[test.name][1][basis] = executable
+    mutations: dict[str, list[Mutation]] = {test.name: [] for test in plan.tests}
+    for mutation, reaching in reached.items():
+        for test in reaching:
+            mutations[test.name].append(mutation)
+    jobs = [(test, basis) for test in tests if mutations[test.name] for basis in by_basis(test.assertions)]
+    tasks = [Task(functools.partial(_verified_switch, t, b, mutations[t.name]), t.settings.timeout) for t, b in jobs]
+    switched: dict[str, dict[str, Switched]] = {}
+    for (test, basis), built in zip(jobs, workers.map("Building", tasks), strict=True):
+        if isinstance(built, Switched):
+            switched.setdefault(test.name, {})[basis] = built
     return switched
 
 
-def _verified_switch(test: SuiteTest, basis: str, board: Switchboard) -> Executable | None:
+def _verified_switch(test: SuiteTest, basis: str, mutations: Sequence[Mutation]) -> Switched | None:
     """A build that fails with no mutant chosen would make every mutant look caught."""
-    if (executable := build_switched(test, basis, board)) is None:
+    if (switched := build_switched(test, basis, mutations)) is None:
         return None
-    subject = Subject(_lenient(test), {}, built={basis: executable.choosing(0)})
-    outcomes = BasisPass(subject, basis, by_basis(test.assertions)[basis], verdict_only=True).run()
-    passes = all(not isinstance(each, ShotgateError) and each.verdict is Verdict.PASS for each in outcomes.values())
-    return executable if passes else None
+    subject = Subject(_lenient(test), {}, built={basis: switched.unmutated})
+    trial = BasisPass(subject, basis, by_basis(test.assertions)[basis], verdict_only=True)
+    passes = all(not isinstance(each, ShotgateError) and each.verdict is Verdict.PASS for each in trial.run().values())
+    return switched.having_seen(trial.observer) if passes else None
 
 
-def _try(plan: Plan, mutation: Mutation, tests: Sequence[SuiteTest], switched: _Switched) -> dict[str, Attempt]:
+def _try(plan: Plan, mutation: Mutation, tests: Sequence[SuiteTest], switched: SwitchedTests) -> dict[str, Attempt]:
     attempts = {}
     for test in tests:
-        board, executables = switched.get(test.name, (Switchboard({}), {}))
-        number = board.numbers.get(mutation)
-        built = {basis: executable.choosing(number) for basis, executable in executables.items()} if number else {}
-        attempts[test.name] = attempt(Subject(_lenient(test), plan.references(test), Generated({mutation: 1}), built))
+        subject = mutant_subject(_lenient(test), plan.references(test), mutation, switched.get(test.name, {}))
+        attempts[test.name] = attempt(subject)
         if attempts[test.name].caught:
             break
     return attempts

@@ -60,6 +60,10 @@ class Observer:
             raise
         return self.tally(self.solver.weights, self.solver.unvisited)
 
+    def records(self) -> tuple[tuple[int, ...], ...]:
+        """The whole measurement records found so far by solving."""
+        return tuple(self.solver.records) if self._explored else ()
+
     def tally(self, weights: Mapping[Shot, float], unvisited: float = 0.0) -> Distribution:
         sampler = self.sampler
         return Distribution(weights, unvisited, declared_tags=sampler.declared_tags, conceivable=sampler.conceivable)

@@ -71,5 +71,5 @@ def _try(job: PlantedJob) -> _Tried:
 
 def advise(missed: Sequence[tuple[PlantedJob, MutantResult]], workers: Workers) -> None:
     survivors = [Survivor(job.mutant, [job.test]) for job, _ in missed]
-    for (_, result), diagnosis in zip(missed, diagnose(survivors, workers), strict=True):
+    for (_, result), diagnosis in zip(missed, diagnose(survivors, workers, {}), strict=True):
         diagnosis.explain(result)

@@ -86,8 +86,8 @@ FAILURES = {
     ),
     "every state allowed": (
         BELL, {}, only("00", "01", "10", "11"),
-        "suite.yaml:9: No shot met `given`, so nothing was checked. "
-        "Check its values against what the program reports.",
+        "suite.yaml:6: Nothing could fail this check: `states` lists every outcome of 2 bits. "
+        "Tighten it, or remove it.",
     ),
     "endless output": (
         '\n@guppy\ndef main() -> None:\n    while True: output("a", array(True for _ in range(50)))', {}, tvd(HALVES),
