@@ -1,4 +1,4 @@
-"""What all assertions share, and the three families: guaranteed, fixed-size and counted."""
+"""What all assertions share, and their two main families: guaranteed and fixed-size."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -17,6 +17,7 @@ from shotgate._checks.values import (
     Positive,
     PositiveCount,
     Strict,
+    Table,
     Tags,
     suggestion,
 )
@@ -131,6 +132,19 @@ class OutcomeCheck(Check):
     @abstractmethod
     def judge_exact(self, weights: Mapping[Any, float], unvisited: float, terms: Terms) -> Finding | None:
         """None if the share of the mass that is `unvisited` could still change the verdict."""
+
+
+class Expecting(OutcomeCheck):
+    """A check against a table of probabilities."""
+
+    whole_outcomes = True
+    keys_field = "expected"
+
+    expected: Table
+    """The probability of each outcome."""
+
+    def expected_shares(self) -> Mapping[str, float]:
+        return self.expected
 
 
 class GuaranteedCheck(OutcomeCheck):

@@ -1,10 +1,9 @@
 """Guaranteed assertions on a whole distribution."""
 
-from collections.abc import Mapping
 from typing import ClassVar, Literal
 
-from shotgate._checks.base import Finding, GuaranteedCheck, cannot_fail
-from shotgate._checks.values import Key, Name, Probability, Table
+from shotgate._checks.base import Expecting, Finding, GuaranteedCheck, cannot_fail
+from shotgate._checks.values import Key, Name, Probability
 from shotgate._stats.bounds import DEFAULT_GAP, outward
 from shotgate._stats.leader import Leader
 from shotgate._stats.two_sample import TwoSample
@@ -23,16 +22,7 @@ class _FixedGap(GuaranteedCheck):
         return allow, detect
 
 
-class _Expecting(GuaranteedCheck):
-    whole_outcomes = True
-    keys_field = "expected"
-
-    expected: Table
-    """The probability of each outcome."""
-
-    def expected_shares(self) -> Mapping[str, float]:
-        return self.expected
-
+class _Expecting(Expecting, GuaranteedCheck):
     def require_falsifiable(self, bits: int, finding: Finding) -> None:
         furthest = 1 - min(self.expected.values())
         if len(self.expected) >= 2**bits and (finding.detect or 0) > furthest + 1e-9:

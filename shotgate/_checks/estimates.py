@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from shotgate._checks.base import Finding, FixedSizeCheck, Terms, cannot_fail
-from shotgate._checks.values import ErrorRate, NonNegative, Table
+from shotgate._checks.base import Expecting, Finding, FixedSizeCheck, Terms, cannot_fail
+from shotgate._checks.values import ErrorRate, NonNegative
 from shotgate._errors import ShotgateError
 from shotgate._stats.evidence import ROUNDING
 from shotgate._stats.fixed_size import SMALLEST_SIGNIFICANCE, chi_square_p_value, entropy, kl_divergence
@@ -21,18 +21,7 @@ def _estimate(name: str, value: float, holds: bool, weights: Mapping[str, float]
     return Finding(Verdict.PASS if holds else Verdict.FAIL, value, alpha=None, notes=[note])
 
 
-class _Expecting(FixedSizeCheck):
-    whole_outcomes = True
-    keys_field = "expected"
-
-    expected: Table
-    """The probability of each outcome."""
-
-    def expected_shares(self) -> Mapping[str, float]:
-        return self.expected
-
-
-class ChiSquare(_Expecting):
+class ChiSquare(Expecting, FixedSizeCheck):
     """Pearson's test doesn't reject `expected`. There is no missed-bug guarantee."""
 
     default_shots = 1000
@@ -71,7 +60,7 @@ class ChiSquare(_Expecting):
         return "counts that fit the listed distribution"
 
 
-class KlDivergence(_Expecting):
+class KlDivergence(Expecting, FixedSizeCheck):
     """The Kullback-Leibler divergence of the outcomes from `expected` is small."""
 
     type: Literal["kl_divergence"] = "kl_divergence"

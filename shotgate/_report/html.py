@@ -43,6 +43,7 @@ def _profile(shares: Sequence[Share]) -> _Profile | None:
     # Neighbours are summed until a step is wide enough to see.
     size = math.ceil(len(shares) / (WIDTH // 3))
     groups = [shares[start : start + size] for start in range(0, len(shares), size)]
+    groups[-1] = shares[-size:]
     observed = [sum(share.observed for share in group) for group in groups]
     expected = [sum(share.expected or 0 for share in group) for group in groups]
     top = max(*observed, *expected) or 1
@@ -59,7 +60,8 @@ def _profile(shares: Sequence[Share]) -> _Profile | None:
 def _funnel(check: CheckResult) -> _Funnel | None:
     if not check.trail or check.allow is None or check.detect is None:
         return None
-    top = max(3 * check.detect, 1.15 * check.trail[-1][2])
+    # The first intervals span everything, and would squash the thresholds together.
+    top = max(3 * check.detect, 1.15 * max(high for _, _, high in check.trail[-3:]))
     trail = check.trail if len(check.trail) > 1 else [(max(check.trail[0][0] // 2, 1), 0.0, top), *check.trail]
     first, span = math.log(trail[0][0]), math.log(trail[-1][0] / trail[0][0]) or 1
 

@@ -111,13 +111,14 @@ def _data_rows(rows: list[tuple[int, list[str]]], file: Path) -> Iterator[tuple[
     started = False
     for line, cells in rows:
         filled = [index for index, cell in enumerate(cells) if cell]
-        is_data = any(_OUTCOME.fullmatch(_bare(cell)) for cell in cells)
+        is_data = any(_OUTCOME.fullmatch(_bare(cell)) and cell.strip("-") for cell in cells)
         if not started and not (is_data and (columns or all(re.search(r"\d|exit|panic", cells[i]) for i in filled))):
             found = [
                 next((index for index in filled if pattern.fullmatch(cells[index])), None)
                 for pattern in (_OUTCOME_HEADINGS, _COUNT_HEADINGS)
             ]
-            if len(filled) == 2 and found.count(None) == 1:
+            # A title such as `Shots, 3000` is no heading.
+            if len(filled) == 2 and found.count(None) == 1 and not is_data:
                 other = next(index for index in filled if index not in found)
                 found = [other if index is None else index for index in found]
             if found[0] is not None and found[1] is not None:
@@ -148,7 +149,7 @@ def _from_rows(rows: Iterable[tuple[int, str, str]], file: Path) -> Recording:
     total = None
     for line, cell, count in rows:
         key, location = _bare(cell), Location(file, line)
-        if not re.fullmatch(r"\d{1,15}(\.00?)?", count, re.ASCII):
+        if not re.fullmatch(r"(0|[1-9]\d{0,14})(\.00?)?", count, re.ASCII):
             raise ShotgateError(
                 f"The count of `{cell}` is `{count}`, which is not a plain whole number.",
                 help="Write the number of shots with no separators. Probabilities can't be judged.",

@@ -62,6 +62,8 @@ def parse_yaml(data: bytes, file: Path) -> Any:
         hint = "Check the indentation, brackets and quotes."
         if "\t" in location.text():
             hint = "Indent with spaces, not tabs."
+        elif "\xa0".encode() in data:
+            hint = "The file holds no-break spaces, as pasted text often does. Replace them with plain ones."
         raise ShotgateError(f"This is not valid YAML: {error.problem}.{began}", help=hint, location=location) from None
     except yaml.reader.ReaderError as error:
         raise ShotgateError(

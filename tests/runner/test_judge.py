@@ -20,6 +20,8 @@ def judge(project, name, content, *assertions, options=(), **settings):
     ("name", "content"),
     [
         ("c.csv", "0011,1510\n1100,1490"),
+        ("c.csv", "Shots,3000\n0011,1510\n1100,1490"),
+        ("c.csv", "outcome,count\n-,-\n0011,1510\n1100,1490"),
         ("c.csv", "\ufeffRun 7, Tuesday;\r\n;\r\nBitstring;Shots\r\n1100;1490\r\n\r\n0011;1510\r\n;\r\n"),
         ("c.csv", 'sep=,\ncount,state,share\n1510,"=""0011""",0.503\n1490,\'1100,0.497\n'),
         ("c.csv", ",outcome,count\n0,0011,1510.0\n1,1100,1490.0\n"),
@@ -47,6 +49,7 @@ def test_counts_as_people_save_them(project, name, content):
         (CLEAN.replace("1510", "1,510"), "c.csv:2: This row has 3 values"),
         (CLEAN.replace("1510", ""), "c.csv:2: The count of `0011` is ``"),
         (CLEAN.replace("1100", "0011"), "c.csv:3: The outcome `0011` is also on line 2."),
+        ("1510,0011\n1490,1100", "c.csv:1: The count of `1510` is `0011`"),
         ("outcome,count\n", "c.csv holds no shots."),
         (CLEAN.encode("utf-16"), "c.csv is not UTF-8 text."),
     ],

@@ -1,0 +1,37 @@
+"""Files written by earlier releases must open whole. Never edit them; add a folder for a new version."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from shotgate._report.storage import read_report, render_json
+
+VERSIONS = sorted(Path(__file__).parent.glob("v*"))
+
+
+@pytest.fixture(params=VERSIONS, ids=lambda folder: folder.name)
+def old(request, project):
+    shutil.copytree(request.param, project.folder, dirs_exist_ok=True)
+    return project
+
+
+def holds(new, old):
+    """Whether everything in `old` is still in `new`."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+
+
+def test_a_suite_still_passes_against_its_budgets(old):
+    result = old.shotgate("run", "suite.yaml", "--all")
+    assert (result.code, result.verdicts.count("pass")) == (0, 26), result.output
+
+
+def test_reports_still_open_and_merge(old):
+    files = sorted(old.folder.glob("shard-*.json"))
+    for file in files:
+        assert holds(json.loads(render_json(read_report(file))), json.loads(file.read_bytes()))
+    merged = old.shotgate("merge", *files)
+    assert (merged.code, merged.verdicts.count("pass")) == (0, 26)
