@@ -12,10 +12,10 @@ from shotgate._cli import options
 @options.reports
 def command(**given: Any) -> int:
     """Measure how far noise moves each check, and write the budgets."""
-    from shotgate._cli.session import deliver, plan_from
+    from shotgate._cli.session import deliver, plan_from, save_budgets
     from shotgate._report.model import Report
     from shotgate._runner.calibrating import calibrate
-    from shotgate._suite.budgets import DEFAULT_BUDGETS, existing_budgets, update_budgets
+    from shotgate._suite.budgets import DEFAULT_BUDGETS, existing_budgets
     from shotgate._workers.pool import Workers
 
     file = given["budgets"] or DEFAULT_BUDGETS
@@ -24,7 +24,7 @@ def command(**given: Any) -> int:
         # A damaged file is refused before the shots are spent.
         existing_budgets(file)
         report = calibrate(plan_from(given, workers), given["shots"], workers)
-        update_budgets(file, report.budgets)
+        save_budgets(file, report)
         return report
 
     return deliver(given, Report(command="calibrate"), work)

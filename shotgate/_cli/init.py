@@ -27,13 +27,19 @@ jobs:
 
 
 @click.command("init")
-@click.argument("program")
+@click.argument("program", required=False)
 @click.option("--arg", "arguments", metavar="NAME=VALUE", multiple=True, help="An argument for the program.")
 @click.option("--output", type=options.FILE, help="The suite to write.  [default: suites/NAME.yaml]")
 @click.option("--workflow/--no-workflow", default=None, help=f"Also write {_WORKFLOW_FILE}.  [default: ask]")
 @options.jobs
 def command(**given: Any) -> int:
     """Write a suite from the present behaviour of PROGRAM (file.py:function or package.module:function)."""
+    if not given["program"]:
+        if not given["workflow"]:
+            raise click.UsageError("Name a PROGRAM, or pass --workflow to write only the workflow.")
+        _offer_workflow(True, "suites/")
+        return 0
+
     from shotgate._cli.session import show_error, working
     from shotgate._errors import ShotgateError
     from shotgate._files import shown
@@ -78,4 +84,6 @@ def _offer_workflow(wanted: bool | None, suite: str) -> None:
         _create(_WORKFLOW_FILE, _WORKFLOW + inputs)
         click.echo(f"Wrote {_WORKFLOW_FILE}.")
     elif wanted is None:
-        click.echo(f"\nTo gate pull requests, save this as {_WORKFLOW_FILE} (--workflow does):\n\n{_WORKFLOW}{inputs}")
+        click.echo(
+            f"\nTo gate pull requests, save this as {_WORKFLOW_FILE} (`shotgate init --workflow` does):\n\n{_WORKFLOW}{inputs}"
+        )

@@ -40,6 +40,8 @@ def main() -> None:
         code = shotgate.main(prog_name="shotgate", standalone_mode=False)
     except click.ClickException as error:
         error.show()
+        if isinstance(error, click.NoSuchOption) and error.option_name == "--shots":
+            click.echo("Checks stop at their verdicts. To cap their shots, set `max_shots` in the suite.", err=True)
         code = 2
     except click.Abort:
         click.echo("Interrupted.", err=True)

@@ -11,14 +11,14 @@ from shotgate._cli import options
 @options.reports
 def command(**given: Any) -> int:
     """Join the JSON reports of shards. Those of `calibrate` also update the budgets."""
-    from shotgate._cli.session import deliver
+    from shotgate._cli.session import deliver, save_budgets
     from shotgate._report.model import Report
     from shotgate._report.storage import merge_reports
-    from shotgate._suite.budgets import DEFAULT_BUDGETS, update_budgets
+    from shotgate._suite.budgets import DEFAULT_BUDGETS
 
     def work(_: object) -> Report:
         report = merge_reports(given["reports"])
-        update_budgets(given["budgets"] or DEFAULT_BUDGETS, report.budgets)
+        save_budgets(given["budgets"] or DEFAULT_BUDGETS, report)
         return report
 
     return deliver(given, Report(command="merge"), work)

@@ -6,6 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import click
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from shotgate._errors import ShotgateError
@@ -14,6 +15,8 @@ from shotgate._report.model import Problem, Report
 from shotgate._report.renderings import RENDERINGS
 from shotgate._report.terminal import make_console, print_report, problem_block
 from shotgate._runner.planning import DEFAULT_PATHS, Plan, Selection, make_plan
+from shotgate._suite.budgets import DEFAULT_BUDGETS, update_budgets
+from shotgate._suite.discovery import YAML_SUFFIXES
 from shotgate._workers.pool import Workers
 
 
@@ -59,14 +62,21 @@ def show_error(error: ShotgateError) -> int:
     return 2
 
 
+def save_budgets(file: Path, report: Report) -> None:
+    if report.budgets:
+        update_budgets(file, report.budgets)
+        click.echo(f"Wrote {shown(file)}. Commit it.", err=True)
+
+
 def deliver(options: Mapping[str, Any], empty: Report, work: Callable[[Workers], Report]) -> int:
     """Do the work, write and print its report, and return the exit code. `empty` stands in if it raises."""
     files: dict[str, Path] = {kind: file for kind in RENDERINGS if (file := options[f"{kind}_file"])}
     inputs = {Path(each).resolve() for key in ("budgets", "results") if (each := options.get(key))}
     inputs |= {each.resolve() for key in ("paths", "reports") for each in options.get(key, ())}
-    for file in files.values():
-        if file.resolve() in inputs:
-            return show_error(ShotgateError(f"{shown(file)} is an input.", help="Write the report elsewhere."))
+    for kind, file in files.items():
+        if file.resolve() in inputs | {DEFAULT_BUDGETS.resolve()} or file.suffix.lower() in (".py", *YAML_SUFFIXES):
+            hint = f"--{kind} takes the name of the report to write."
+            return show_error(ShotgateError(f"{shown(file)} is an input, and won't be overwritten.", help=hint))
     for file in files.values():
         # If this run is cut short, an earlier run's green report must not be taken for its own.
         with contextlib.suppress(OSError):
@@ -82,6 +92,7 @@ def deliver(options: Mapping[str, Any], empty: Report, work: Callable[[Workers],
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(RENDERINGS[kind](report))
+            click.echo(f"Wrote {shown(file)}.", err=True)
         except OSError as error:
             report.errors.append(Problem(message=f"Can't write {shown(file)}: {error.strerror}."))
     print_report(report, make_console())

@@ -35,8 +35,8 @@ def _translated(error: BaseException) -> ShotgateError:
         return error.at(location) if location else error
     if diagnostic := upstream.diagnostic(error):
         return ShotgateError(
-            f"Guppy can't compile this. {diagnostic.summary}.",
-            help="Correct the program.",
+            f"Guppy can't compile this. {diagnostic.summary.rstrip('. ')}.",
+            help=None if "Help:" in diagnostic.rendered else "Correct the program.",
             location=_on_disk(diagnostic.location) or location,
             detail=_relative(diagnostic.rendered),
         )

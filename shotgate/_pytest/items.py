@@ -100,5 +100,8 @@ class _MutantItem(_Item):
     def runtest(self) -> None:
         mutants = tuple(mutant for mutant in self._test.mutants if mutant.name == self._part)
         report = self._suite.run(replace(self._test, mutants=mutants), verify_mutants=True)
+        if report.mutants and report.mutants[0].verdict == "skipped":
+            # A skip would be green if the test's checks weren't selected.
+            pytest.fail("Not tried, because the test doesn't pass unmutated.", pytrace=False)
         if report.verdict != "pass":
             _fail(report)

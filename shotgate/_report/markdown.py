@@ -93,7 +93,7 @@ def _sections(report: Report) -> Iterator[_Section]:
     )
     advice = [
         f"To catch {wording.plural(caught, 'missed mutant')}, add this to the assertions of {code(remedy.test)}:\n\n"
-        f"{_fenced(wording.printable(remedy.yaml), 'yaml')}\n"
+        f"{_fenced(wording.printable(remedy.pasteable()), 'yaml')}\n"
         for remedy, caught in wording.best_remedies(report)
     ]
     yield _Section("### Assertions to add\n\n", advice, priority=2)

@@ -1,6 +1,7 @@
 """Everything that a run found. It holds no timings, so the same seed gives the same report."""
 
 import math
+import textwrap
 from collections.abc import Iterable
 from typing import Literal, Self
 
@@ -105,6 +106,12 @@ class Remedy(_Record):
     family: str
     detect: float
     yaml: str
+    # How far the suite indents its assertions.
+    indent: int = 0
+
+    def pasteable(self, margin: int = 0) -> str:
+        """`margin` is the indentation that the rendering adds."""
+        return textwrap.indent(self.yaml.rstrip(), " " * (self.indent - margin))
 
     def implies(self, other: "Remedy") -> bool:
         return (self.test, self.family) == (other.test, other.family) and self.detect <= other.detect
@@ -199,6 +206,7 @@ class Report(_Record):
         self.errors, self.warnings = _distinct(self.errors), _distinct(self.warnings)
         if self.shard or self.errors or any(check.failed for check in self.checks):
             return self
+        self.warnings += self._inert_lines()
         if all(check.verdict == "skipped" for check in self.checks):
             self.errors.append(Problem(message="No check ran.", help="See why each was skipped."))
         elif self.min_score is not None and self.score is None:
@@ -206,6 +214,19 @@ class Report(_Record):
                 Problem(message="There are no mutants to score.", help="Remove --min-score, or select more code.")
             )
         return self
+
+    def _inert_lines(self) -> list[Problem]:
+        """A perfect score would otherwise hide code that the suite never runs."""
+        verdicts: dict[tuple[str, int], list[str]] = {}
+        for mutant in self.mutants:
+            verdicts.setdefault((mutant.file, mutant.line), []).append(mutant.verdict)
+        message = "No mutant of this line changed any outcome. It may never run, or may not affect what is read out."
+        hint = "If it runs only with other `args`, add them in a `matrix`."
+        return [
+            Problem(message=message, help=hint, file=file, line=line)
+            for (file, line), found in verdicts.items()
+            if len(found) > 2 and set(found) <= {"equivalent", "undistinguished"}
+        ]
 
 
 def _distinct(problems: Iterable[Problem]) -> list[Problem]:

@@ -10,6 +10,7 @@ from rich.text import Text
 from shotgate._report import wording
 from shotgate._report.model import Problem, Report
 
+_MARGIN = 2
 _STYLES = {
     **dict.fromkeys(["PASS", "CAUGHT"], "bold green"),
     **dict.fromkeys(["FAIL", "ERROR", "MISSED"], "bold red"),
@@ -27,7 +28,7 @@ def make_console(*, stderr: bool = False) -> Console:
 
 def _block(label: str, title: str, body: str) -> Text:
     title = wording.printable(title)
-    return Text.assemble("\n", (label, _STYLES.get(label, "bold")), f" {title}\n", textwrap.indent(body, "  "))
+    return Text.assemble("\n", (label, _STYLES.get(label, "bold")), f" {title}\n", textwrap.indent(body, " " * _MARGIN))
 
 
 def problem_block(label: str, problem: Problem) -> Text:
@@ -49,7 +50,7 @@ def _failures(report: Report) -> Iterator[Text]:
     for mutant in report.mutants:
         if mutant.kind == "planted" and mutant.verdict == "missed":
             title = f"{mutant.label} at {wording.place(mutant.file, mutant.line)}"
-            yield _block("MISSED", title, wording.explain_mutant(mutant))
+            yield _block("MISSED", title, wording.explain_mutant(mutant, _MARGIN))
     yield from (problem_block("ERROR", problem) for problem in report.errors)
 
 
@@ -97,7 +98,7 @@ def print_report(report: Report, console: Console) -> None:
         console.print(block, soft_wrap=True)
     for remedy, caught in wording.best_remedies(report) if report.command == "mutate" else ():
         title = f"to the assertions of {remedy.test}, to catch {wording.plural(caught, 'missed mutant')}:"
-        console.print(_block("ADD", title, wording.printable(remedy.yaml.rstrip())), soft_wrap=True)
+        console.print(_block("ADD", title, wording.printable(remedy.pasteable(_MARGIN))), soft_wrap=True)
     verdict = report.verdict.upper()
     summary = f" {wording.headline(report)} {wording.guarantee(report)}".rstrip()
     console.print(Text.assemble("\n", (verdict, _STYLES[verdict]), summary), soft_wrap=True)

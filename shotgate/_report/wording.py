@@ -54,7 +54,7 @@ def headline(report: Report) -> str:
 
 def guarantee(report: Report) -> str:
     judged = [check for check in report.checks if check.verdict not in ("skipped", "error")]
-    if not judged:
+    if not judged or report.command == "calibrate":
         return ""
     if all(check.method == "exact" for check in judged):
         return "Every check was exact, so none can flake."
@@ -154,17 +154,19 @@ def explain_problem(problem: Problem) -> str:
     return printable("\n".join(lines))
 
 
-def explain_mutant(mutant: MutantResult) -> str:
+def explain_mutant(mutant: MutantResult, margin: int = 0) -> str:
     lines = [f"The suite doesn't notice this bug: {mutant.description}."] if mutant.verdict == "missed" else []
     lines += filter(None, [mutant.message])
-    if mutant.advice:
-        lines += [f"Add this to the assertions of {mutant.test}:", "", mutant.advice.rstrip()]
+    if remedy := next((each for each in mutant.remedies if each.yaml == mutant.advice), None):
+        lines += [f"Add this to the assertions of {mutant.test}:", "", remedy.pasteable(margin)]
     if mutant.replay and mutant.verdict == "missed":
         lines += ["", f"Replay: {mutant.replay}"]
     return printable("\n".join(lines))
 
 
 def mutant_outcome(mutant: MutantResult) -> str:
+    if mutant.verdict == "error":
+        return "see the error"
     return f"by {', '.join(mutant.caught_by)}" if mutant.caught_by else mutant.message or ""
 
 

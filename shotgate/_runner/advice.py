@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import cycle, islice
@@ -143,7 +144,8 @@ def _view(test: SuiteTest, basis: str, mutations: Sequence[Mutation], ready: Swi
 
 def _diagnose(survivor: Survivor, views: Mapping[str, Sequence[_View]]) -> Diagnosis:
     diagnosis, mutant = Diagnosis(), survivor.mutant
-    for test in map(_bare, survivor.tests):
+    for written in survivor.tests:
+        test = _bare(written)
         switched = {view.snapshot.basis: view.switched for view in views[test.name] if view.switched}
         if isinstance(mutant, Mutation):
             subject = mutant_subject(test, {}, mutant, switched)
@@ -160,13 +162,15 @@ def _diagnose(survivor: Survivor, views: Mapping[str, Sequence[_View]]) -> Diagn
                 continue
             diagnosis.bases.append(original.basis)
             diagnosis.certain &= mutated is not None
-            diagnosis.remedies += [_remedy(test, fields)] if fields else []
+            diagnosis.remedies += [_remedy(written, fields)] if fields else []
     return diagnosis
 
 
 def _remedy(test: SuiteTest, fields: Fields) -> Remedy:
     family = json.dumps([fields["type"], *(fields.get(key) for key in ("basis", "bits", "state"))])
-    return Remedy(test=test.name, family=family, detect=fields.get("detect", 0.08), yaml=to_yaml([fields]))
+    item = re.match(r"( *)- ", test.assertions[0].location.text())
+    indent, detect = len(item[1]) if item else 0, fields.get("detect", 0.08)
+    return Remedy(test=test.name, family=family, detect=detect, yaml=to_yaml([fields]), indent=indent)
 
 
 def _exact_remedy(original: Snapshot, mutated: Snapshot) -> Fields | None:

@@ -23,7 +23,7 @@ def load_budgets(file: Path, paths: Sequence[Path]) -> Budgets:
     if not file.exists():
         raise ShotgateError(
             f"The noisy pass needs budgets, and there is no {shown(file)}.",
-            help=f"Run `{calibrate_command(paths, file)}` and commit the file.",
+            help=f"Run `{calibrate_command(paths, file)}` and commit the file, or name yours with --budgets.",
         )
     return read_budgets(file)
 

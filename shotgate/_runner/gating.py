@@ -144,5 +144,7 @@ def _only_mutant(plan: Plan, label: str) -> tuple[Plan, PlantedMutant | None]:
     if label in mutants:
         return replace(plan, tests=[mutants[label][0]]), mutants[label][1]
     hint = suggestion(label, mutants, "mutants") if mutants else "The selected tests have none."
+    if named := [each for each in mutants if each.endswith(f":{label}")]:
+        hint = f"Name its test too: {', '.join(named)}."
     error = Problem(message=f"There is no mutant `{label}`.", help=hint)
     return replace(plan, tests=[], errors=[*plan.errors, error]), None

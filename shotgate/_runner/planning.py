@@ -13,7 +13,7 @@ from shotgate._errors import Location, ShotgateError
 from shotgate._files import shown
 from shotgate._report.model import Problem, Report, Shard
 from shotgate._suite.cases import Case, case_tests
-from shotgate._suite.discovery import suite_files
+from shotgate._suite.discovery import is_python_suite, suite_files
 from shotgate._suite.entries import load_yaml_suite
 from shotgate._suite.model import Assertion, Suites, SuiteTest
 from shotgate._suite.settings import Method, Settings
@@ -94,6 +94,8 @@ def _load_python_suite(file: Path, workers: Workers) -> Suites:
         return Suites(errors=[cases.at(Location(file))])
     if not cases:
         hint = "Assign each Case, or a list of them, to a variable at the top level."
+        if not is_python_suite(file):
+            hint = f"If it is a program, write a suite for it with `shotgate init {shown(file)}`."
         return Suites(errors=[ShotgateError("This file has no tests.", help=hint, location=Location(file))])
     loaded = Suites()
     for case in cases:

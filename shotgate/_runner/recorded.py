@@ -69,6 +69,8 @@ def judge_recording(plan: Plan, options: Judging) -> Report:
             report.errors.append(Problem.of(test.locate(error, assertion), test.name))
             report.checks.append(unjudged(test, assertion, stage, "error"))
         else:
+            if finding.shots < (total := recording.tagged.total() + recording.counts.total()):
+                finding.notes.append(f"It stopped after {finding.shots:,} of the {total:,} shots recorded.")
             report.checks.append(judged(test, assertion, stage, finding))
             found.count_calibration_error(report.checks[-1])
     order = [assertion.name for assertion in test.assertions]

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice, pairwise
 from typing import Any
 
 from shotgate._checks.averages import AllowedStates
@@ -34,6 +34,8 @@ class Snapshot:
     shots: int
     # The number of bits in every completed shot, if they are all alike.
     width: int | None
+    # How many of those bits each tag has.
+    groups: tuple[int, ...] = ()
 
     @property
     def margin(self) -> float:
@@ -51,12 +53,18 @@ class Snapshot:
     def table(self) -> Fields:
         ordered = sorted(self.shares, key=natural_order)
         digits = 4 if self.shots else 12
-        expected = {key: share for key in ordered if (share := round(self.shares[key], digits))}
+        expected = {self._grouped(key): share for key in ordered if (share := round(self.shares[key], digits))}
         fields = self._fields("distribution_tvd", expected=expected)
         if self.shots:
             bias = sum(math.sqrt(share * (1 - share) / (2 * math.pi * self.shots)) for share in self.shares.values())
             fields["max_distance"] = round(0.005 + self.margin + bias, 3)
         return fields
+
+    def _grouped(self, key: str) -> str:
+        """With a space between tags where some are arrays, which is easier to review."""
+        if max(self.groups, default=1) == 1 or key in (EXIT, PANIC):
+            return key
+        return " ".join(key[start:end] for start, end in pairwise(accumulate(self.groups, initial=0)))
 
     def probability(self, outcome: str) -> Fields:
         fields = self._fields("state_probability", state=outcome)
@@ -122,4 +130,5 @@ def _snapshot(source: Distribution, test: SuiteTest, basis: str, shots: int) -> 
     completed = [dict(shot.fields) for shot in source.seen if not shot.ending]
     kinds = {"".join(fields[tag].kinds if tag in fields else "-" for tag in tags) for fields in completed}
     width = len(only) if len(kinds) == 1 and set(only := "".join(kinds)) == {BIT} else None
-    return Snapshot(basis, {key: weight / total for key, weight in weights.items()}, tags, shots, width)
+    groups = tuple(len(completed[0][tag].kinds) for tag in tags) if width else ()
+    return Snapshot(basis, {key: weight / total for key, weight in weights.items()}, tags, shots, width, groups)

@@ -106,7 +106,6 @@ def existing_budgets(file: Path) -> Budgets:
 def update_budgets(file: Path, fresh: Mapping[str, dict[str, Budget]]) -> None:
     """Replace these tests' budgets and keep the others."""
     try:
-        if fresh:
-            write_atomically(file, format_budgets(existing_budgets(file) | dict(fresh)))
+        write_atomically(file, format_budgets(existing_budgets(file) | dict(fresh)))
     except OSError as error:
         raise ShotgateError(f"Can't write {shown(file)}: {error.strerror}.") from None

@@ -35,7 +35,7 @@ def suite_files(path: Path) -> list[Path]:
     if not path.is_dir():
         raise ShotgateError(
             f"No tests found: there is no file or folder {shown(path)}.",
-            help="Name a suite file or folder, or start one with `shotgate init PROGRAM`.",
+            help="Name a suite file or folder (-k selects a test), or start one with `shotgate init PROGRAM`.",
         )
     if not (files := sorted(_walk(path, set()))):
         raise ShotgateError(

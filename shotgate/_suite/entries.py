@@ -80,6 +80,8 @@ def _dividing(suite_alpha: float, tests: Sequence[SuiteTest]) -> list[SuiteTest]
 def make_tests(source: Any, start: Location, program: ProgramRef | None = None) -> list[SuiteTest]:
     """One test, or one for each combination of its matrix. `program` overrides the entry's own."""
     with _blaming(source, start):
+        if isinstance(source, Mapping) and "type" in source:
+            raise ShotgateError("This is an assertion, where a test should be.", help="Indent it under `assertions:`.")
         entry = validated(TestEntry, source)
         combinations = _combinations(entry.matrix)
         program = program or parse_program(entry.program, start.file.parent)
@@ -197,7 +199,7 @@ def _existing(folder: Path, name: str, key: str) -> Path:
         hint = f" {suggestion(file.name, nearby, 'files there')}" if nearby else ""
         raise ShotgateError(
             f"There is no file {shown(file)}.",
-            help=f"Paths are relative to the suite file.{hint}",
+            help=f"The path is relative to {'the current folder' if folder == Path.cwd() else 'the suite file'}.{hint}",
             field=(key,),
         )
     return file

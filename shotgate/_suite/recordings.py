@@ -129,7 +129,7 @@ def _data_rows(rows: list[tuple[int, list[str]]], file: Path) -> Iterator[tuple[
             columns and (filled[-1] >= heading_width or len(cells) <= max(columns))
         ):
             raise ShotgateError(
-                f"This row has {len(filled)} values, and it isn't clear which are the outcome and the count.",
+                "This row doesn't hold just one outcome and one count.",
                 help="Give two columns, or head them `outcome` and `count`. Write counts with no separators.",
                 location=Location(file, line),
             )

@@ -48,10 +48,7 @@ def test_bad_usage_exits_with_2(project, arguments):
 def test_an_unwritable_report_is_an_error_and_an_input_is_never_overwritten(project):
     project.gate(BELL, tvd(HALVES))
     assert project.shotgate("run", "--junit", "suites/prog.py/report.xml").code == 2
-    assert (
-        project.shotgate("run", "suites/suite.yaml", "--html", "suites/suite.yaml", "--json", "../project.json").code
-        == 2
-    )
+    assert project.shotgate("run", "--html", "suites/suite.yaml", "--json", "../project.json").code == 2
     assert project.shotgate("run").code == 0
 
 

@@ -167,7 +167,7 @@ def test_mutate_annotates_each_missed_mutant_and_advises(project, action):
     project.gate(BELL, tvd(HALVES))
     step = action(mode="mutate", token="")
     assert (step.code, step.annotated("error")) == (1, ["suites/prog.py:5"] * 2 + ["suites/prog.py:6"] * 4)
-    assert "```yaml\n- type: distribution_tvd\n  basis: X" in step.summary
+    assert "```yaml\n  - type: distribution_tvd\n    basis: X" in step.summary
 
 
 def test_recalibration_keeps_one_pull_request(project, github, action):

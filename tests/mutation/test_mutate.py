@@ -189,3 +189,25 @@ def test_a_sampled_survivor(project):
     assert mutants["prog.main:insert-x:h(qs[0])"]["verdict"] == "undistinguished"
     [advice] = yaml.safe_load(mutants["prog.main:insert-z:h(qs[0])"]["advice"])
     assert (advice["type"], advice["basis"], advice["equals"]) == ("expectation_value", "X", 1)
+
+
+def test_the_terminals_advice_pastes_as_it_is_and_dead_code_is_pointed_out(project):
+    project.program(BELL.replace("main()", "main(flip: bool)").replace("h(a)", "h(a)\n    if flip:\n        x(b)"))
+    project.write(
+        "suites/s.yaml",
+        """
+        tests:
+          - name: t
+            program: prog.py:main
+            args: {flip: false}
+            assertions:
+              - {type: distribution_tvd, expected: {00: 0.5, 11: 0.5}}
+        """,
+    )
+    result = project.shotgate("mutate")
+    assert [(each["line"], each["message"][:22]) for each in result.report["warnings"]] == [
+        (7, "No mutant of this line")
+    ]
+    with (project.folder / "suites/s.yaml").open("a") as suite:
+        suite.write(result.output.partition("missed mutants:\n")[2].partition("\n\n")[0])
+    assert project.shotgate("mutate").report["score"] == 1

@@ -49,4 +49,5 @@ def test_nothing_is_overwritten(project):
     suite, workflow = project.write("checks/b.yaml", "mine"), project.write(workflow, "mine")
     assert project.shotgate("init", "bell.py:main", "--output", "checks/b.yaml").code == 2
     assert project.shotgate("init", "bell.py:main", "--workflow").code == 0
+    assert project.shotgate("init", "--workflow").code == 0
     assert suite.read_text() == workflow.read_text() == "mine"

@@ -46,7 +46,7 @@ def test_counts_as_people_save_them(project, name, content):
         (CLEAN.replace("0011", "1.1E+11"), "c.csv:2: `1.1E+11` looks like a bit string that a spreadsheet turned"),
         (CLEAN.replace("1510", '"1,510"'), "c.csv:2: The count of `0011` is `1,510`"),
         (CLEAN.replace("1510", "1.510"), "c.csv:2: The count of `0011` is `1.510`"),
-        (CLEAN.replace("1510", "1,510"), "c.csv:2: This row has 3 values"),
+        (CLEAN.replace("1510", "1,510"), "c.csv:2: This row doesn't hold just one outcome"),
         (CLEAN.replace("1510", ""), "c.csv:2: The count of `0011` is ``"),
         (CLEAN.replace("1100", "0011"), "c.csv:3: The outcome `0011` is also on line 2."),
         ("1510,0011\n1490,1100", "c.csv:1: The count of `1510` is `0011`"),

@@ -24,6 +24,11 @@ ASSERTION = SUITE[SUITE.index("      - type") :]
 MISTAKES = [
     ("qubits: 2", "qbits: 2", "4: Unknown key `qbits`. Did you mean `qubits`?"),
     ("expected:", "expect:", "7: Unknown key `expect`. Did you mean `expected`?"),
+    (
+        "11: 0.5",
+        "11: 0.5\n  - type: mean",
+        "10: This is an assertion, where a test should be. Indent it under `assertions:`.",
+    ),
     ("tests:", "test:", "1: Unknown key `test`. Did you mean `tests`?"),
     ("_tvd", "_tdv", "6: Unknown assertion type `distribution_tdv`. Did you mean `distribution_tvd`?"),
     ("11: 0.5", "00: 0.5", "9: Duplicate key `00`; it is also on line 8. Keep one."),
@@ -61,7 +66,7 @@ MISTAKES = [
     (
         "prog.py",
         "prgo.py",
-        "3: There is no file suites/prgo.py. Paths are relative to the suite file. Did you mean `prog.py`?",
+        "3: There is no file suites/prgo.py. The path is relative to the suite file. Did you mean `prog.py`?",
     ),
     (
         "prog.py:main",
