@@ -69,9 +69,7 @@ class Finding:
 
 def cannot_fail(reason: str, *, key: str | None = None) -> ShotgateError:
     return ShotgateError(
-        f"Nothing could fail this check: {reason}.",
-        help="Tighten it, or remove it.",
-        field=(key,) if key else (),
+        f"Nothing could fail this check: {reason}.", help="Tighten it, or remove it.", field=(key,) if key else ()
     )
 
 

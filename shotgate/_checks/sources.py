@@ -11,10 +11,7 @@ class Source:
     """What has been seen of a program's output so far."""
 
     def __init__(
-        self,
-        *,
-        declared_tags: frozenset[str] | None = None,
-        conceivable: Callable[[], Iterable[Shot]] | None = None,
+        self, *, declared_tags: frozenset[str] | None = None, conceivable: Callable[[], Iterable[Shot]] | None = None
     ) -> None:
         # Every tag in the program's code, where the code is known.
         self.declared_tags = declared_tags

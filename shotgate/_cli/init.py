@@ -85,5 +85,6 @@ def _offer_workflow(wanted: bool | None, suite: str) -> None:
         click.echo(f"Wrote {_WORKFLOW_FILE}.")
     elif wanted is None:
         click.echo(
-            f"\nTo gate pull requests, save this as {_WORKFLOW_FILE} (`shotgate init --workflow` does):\n\n{_WORKFLOW}{inputs}"
+            f"\nTo gate pull requests, save this as {_WORKFLOW_FILE} (`shotgate init --workflow` does):\n\n"
+            f"{_WORKFLOW}{inputs}"
         )

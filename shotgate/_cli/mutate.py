@@ -22,11 +22,7 @@ def _score(_: click.Context, __: click.Parameter, text: str | None) -> float | N
 @click.option("--diff", metavar="BASE", help="Mutate only lines changed since this git revision.")
 @click.option("--min-score", metavar="X", callback=_score, help="Fail below this score, not on any missed mutant.")
 @click.option(
-    "--max-mutants",
-    type=click.IntRange(min=1),
-    default=500,
-    show_default=True,
-    help="Sample beyond this many.",
+    "--max-mutants", type=click.IntRange(min=1), default=500, show_default=True, help="Sample beyond this many."
 )
 @options.z_only
 @options.selection

@@ -44,7 +44,9 @@ def users_modules() -> list[str]:
     prefixes = tuple(f"{folder}/" for folder in _LIBRARY_FOLDERS)
     found = []
     for name in sys.modules.keys() - _library_modules:
-        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        attributes = getattr(sys.modules[name], "__dict__", {})
+        # A folder with no __init__.py has no file, but still holds on to its submodules.
+        file = attributes.get("__file__") or next((f"{folder}/.py" for folder in attributes.get("__path__", ())), None)
         if isinstance(file, str) and file.endswith(".py") and not file.startswith(prefixes) and is_users(file):
             found.append(name)
         else:

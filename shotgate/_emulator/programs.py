@@ -55,12 +55,7 @@ def list_mutations(test: SuiteTest) -> list[Mutation]:
 
 
 def prepare(
-    test: SuiteTest,
-    basis: str,
-    wanted: Wanted,
-    variant: Variant = None,
-    *,
-    is_reference: bool = False,
+    test: SuiteTest, basis: str, wanted: Wanted, variant: Variant = None, *, is_reference: bool = False
 ) -> Executable:
     """A reference program shares any edit to code that it shares, as it would share a real bug."""
     ref, overlays = test.program, {}
@@ -134,11 +129,7 @@ def _executable(
 
 
 def _from_function(
-    function: _Function,
-    arguments: dict[str, Any],
-    settings: Settings,
-    basis: str,
-    wanted: Wanted,
+    function: _Function, arguments: dict[str, Any], settings: Settings, basis: str, wanted: Wanted
 ) -> Executable:
     signature, width = upstream.signature(function), None
     if any("qubit" in kind for kind in signature.inputs.values()):
@@ -224,8 +215,7 @@ def _from_package(package: Package, arguments: dict[str, Any], settings: Setting
     counts_qubits = "TryQAlloc" in operations
     if counts_qubits and settings.qubits is None:
         raise ShotgateError(
-            "The program uses maybe_qubit, so what it does depends on how many qubits there are.",
-            help="Set `qubits`.",
+            "The program uses maybe_qubit, so what it does depends on how many qubits there are.", help="Set `qubits`."
         )
     target = settings.platform or "helios"
     binary = build(package, target=target, optimization=optimization, reads_arguments="read_arg" in operations)

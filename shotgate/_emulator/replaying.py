@@ -89,12 +89,7 @@ class Replayer:
         """Paths up to the first that ends the emulator. None stands for a record that was too long."""
         self._charge(_LAUNCH_COST + _RECORD_COST * len(records))
         replay = QuantumReplay(simulator=Coinflip(), measurements=[list(map(bool, record)) for record in records])
-        options = {
-            "simulator": replay,
-            "n_qubits": self._qubits,
-            "event_hook": CircuitExtractor(),
-            "random_seed": 0,
-        }
+        options = {"simulator": replay, "n_qubits": self._qubits, "event_hook": CircuitExtractor(), "random_seed": 0}
         paths: list[Path | None] = []
         shots = launch(self._executable, n_shots=len(records), shot_timeout=PROBE_SECONDS, **options)
         for ran, record in zip(shots, records, strict=False):

@@ -6,14 +6,7 @@ from collections.abc import Generator
 from itertools import islice
 from typing import Any
 
-from selene_sim.backends import (
-    Coinflip,
-    DepolarizingErrorModel,
-    IdealErrorModel,
-    Quest,
-    SimpleLeakageErrorModel,
-    Stim,
-)
+from selene_sim.backends import Coinflip, DepolarizingErrorModel, IdealErrorModel, Quest, SimpleLeakageErrorModel, Stim
 from selene_sim.event_hooks import CircuitExtractor, MetricStore
 
 from shotgate._checks.outcomes import Shot
@@ -106,12 +99,7 @@ class Sampler:
             if traced:
                 options["event_hook"] = CircuitExtractor()
             run = launch(
-                self.executable,
-                n_qubits=qubits,
-                n_shots=chunk,
-                shot_offset=position,
-                random_seed=seed,
-                **options,
+                self.executable, n_qubits=qubits, n_shots=chunk, shot_offset=position, random_seed=seed, **options
             )
             with contextlib.closing(run):
                 for ran in run:

@@ -170,8 +170,8 @@ def traced_operations(file: Path) -> Iterator[Operation]:
                 continue
             event = record["event"]
             if event["kind"] == "Gate":
-                # An allocation that found no free qubit is logged with the largest possible index.
-                if max(event["qubits"], default=0) < 2**32:
+                # An allocation that found no free qubit is logged too, with none.
+                if event["qubits"]:
                     yield event["gate_name"], tuple(event["qubits"]), tuple(event["params"])
             elif event["kind"] in ("Measurement", "Reset") and record.get("instruction") != "FutureRead":
                 yield event["kind"], (event["qubit"],), ()

@@ -8,12 +8,7 @@ from shotgate._emulator.building import toolchain
 from shotgate._emulator.importing import users_modules
 
 # Imported by Guppy, Selene and NumPy only at first use.
-_LAZY_MODULES = (
-    "hugr.model.export",
-    "numpy.random",
-    "selene_helios_qis_plugin",
-    "selene_hugr_qis_compiler",
-)
+_LAZY_MODULES = ("hugr.model.export", "numpy.random", "selene_helios_qis_plugin", "selene_hugr_qis_compiler")
 
 
 @functools.cache

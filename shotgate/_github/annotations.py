@@ -62,20 +62,12 @@ def _annotations(report: Report) -> Iterator[Annotation]:
         if mutant.verdict == "missed":
             level: Level = "error" if report.fails_gate(mutant) else "warning"
             yield Annotation(
-                level,
-                f"Missed mutant {mutant.label}",
-                wording.explain_mutant(mutant),
-                mutant.file,
-                mutant.line,
+                level, f"Missed mutant {mutant.label}", wording.explain_mutant(mutant), mutant.file, mutant.line
             )
 
 
 def issue(annotation: Annotation) -> None:
-    properties = {
-        "title": annotation.title,
-        "file": annotation.path,
-        "line": annotation.path and annotation.line,
-    }
+    properties = {"title": annotation.title, "file": annotation.path, "line": annotation.path and annotation.line}
 
     def inert(text: object) -> str:
         # The runner's older command syntax is honoured anywhere in a line.

@@ -25,6 +25,15 @@ class ApiTrouble(Exception):
         self.status = status
 
 
+@contextlib.contextmanager
+def checking_answers() -> Iterator[None]:
+    """An answer of the wrong shape, as from a proxy, is trouble like any other."""
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ApiTrouble(f"GitHub's API didn't answer properly ({type(error).__name__})") from None
+
+
 class Api:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
@@ -68,6 +77,7 @@ class Api:
             if 'rel="next"' not in headers.get("link", ""):
                 return
 
+    @checking_answers()
     def file(self, path: str, ref: str) -> bytes | None:
         if (found := self.find(f"/contents/{quote(path)}", ref=ref)) is None:
             return None
@@ -88,11 +98,13 @@ class Api:
                 # Complete from the start, so that trouble later can't leave it pending for ever.
                 state = {"status": "completed", "conclusion": "success" if passed else "failure"}
                 body = {"name": name, "head_sha": self._runner.commit, "output": output}
-                check_run = self.request("POST", "/check-runs", body | state)
+                with checking_answers():
+                    check_run = self.request("POST", "/check-runs", body | state)["id"]
             else:
-                self.request("PATCH", f"/check-runs/{check_run['id']}", {"output": output})
+                self.request("PATCH", f"/check-runs/{check_run}", {"output": output})
             yield batch
 
+    @checking_answers()
     def keep_comment(self, marker: str, text: str) -> None:
         comments, body = f"/issues/{self._runner.pull_number}/comments", {"body": f"{marker}\n{text}"}
         marked = [each for each in self.pages(comments) if (each.get("body") or "").startswith(marker)]

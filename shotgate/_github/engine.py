@@ -107,12 +107,7 @@ def run_engine(inputs: Inputs, runner: Runner, environ: Mapping[str, str]) -> Re
             for name, value in environ.items()
             if not name.startswith(_WITHHELD) and not (runner.token and runner.token in value)
         }
-        clean |= {
-            "HOME": home,
-            "PYTHONUSERBASE": home,
-            "PYTHONDONTWRITEBYTECODE": "1",
-            "PYTHONUNBUFFERED": "1",
-        }
+        clean |= {"HOME": home, "PYTHONUSERBASE": home, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
         if cache := clean.get("SHOTGATE_CACHE_DIR"):
             clean["SHOTGATE_CACHE_DIR"] = str(runner.workspace / cache)
         if inputs.requirements:

@@ -86,6 +86,12 @@ class Publisher:
         if left_out := issue_all([each for each in annotations if each not in published]):
             hint = "" if self._report.shard else " With `checks: write` all are shown."
             self._say(f"{wording.plural(left_out, 'more annotation')} didn't fit the runner's limit.{hint}")
+        try:
+            self._append_summary()
+        except OSError as error:
+            self._say(f"The summary wasn't written: {error.strerror}.")
+
+    def _append_summary(self) -> None:
         if self._runner.summary:
             footer = "\n".join(self._footer)
             with self._runner.summary.open("ab") as summary:

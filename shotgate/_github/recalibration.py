@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from shotgate._github.api import MAX_TEXT_BYTES, Api, ApiTrouble
+from shotgate._github.api import MAX_TEXT_BYTES, Api, ApiTrouble, checking_answers
 from shotgate._github.budget_changes import Change, changes_table
 from shotgate._github.inputs import Runner
 
@@ -12,6 +12,7 @@ _TITLE = "Recalibrate the noise budgets"
 _SETTING = "Settings > Actions > General > Allow GitHub Actions to create and approve pull requests"
 
 
+@checking_answers()
 def propose(api: Api, runner: Runner, path: str, content: bytes, changes: Sequence[Change]) -> str:
     """Open or update the pull request that changes the file at `path`, and return its address."""
     default = api.request("GET", "")["default_branch"]

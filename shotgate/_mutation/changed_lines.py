@@ -10,11 +10,7 @@ from shotgate._errors import ShotgateError
 def _git(folder: Path, *arguments: str) -> str:
     try:
         done = subprocess.run(
-            ["git", "--literal-pathspecs", *arguments],
-            cwd=folder,
-            capture_output=True,
-            text=True,
-            errors="replace",
+            ["git", "--literal-pathspecs", *arguments], cwd=folder, capture_output=True, text=True, errors="replace"
         )
     except OSError as error:
         raise ShotgateError(f"--diff needs git: {error.strerror}.") from None

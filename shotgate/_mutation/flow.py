@@ -300,11 +300,7 @@ class _Call:
         return Library(Role.OPAQUE if methods else _METHOD_ROLES.get(name, Role.OPAQUE))
 
     def _inline(
-        self,
-        node: ast.Call,
-        callee: UserFunction | ast.FunctionDef,
-        arguments: list[ast.expr],
-        values: list[_Value],
+        self, node: ast.Call, callee: UserFunction | ast.FunctionDef, arguments: list[ast.expr], values: list[_Value]
     ) -> _Value:
         function, tree = (callee, callee.tree) if isinstance(callee, UserFunction) else (self._function, callee)
         names = [parameter.arg for parameter in ast.walk(tree.args) if isinstance(parameter, ast.arg)]

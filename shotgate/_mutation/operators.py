@@ -9,16 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from shotgate._mutation.source import (
-    GATES,
-    HELPER,
-    Library,
-    Position,
-    Role,
-    UserFunction,
-    expression,
-    position,
-)
+from shotgate._mutation.source import GATES, HELPER, Library, Position, Role, UserFunction, expression, position
 
 _EXEMPTION = re.compile(r"#.*\bshotgate:\s*no-mutate\b")
 _RELATIVES = {
@@ -123,11 +114,7 @@ def _changes(function: UserFunction, node: ast.stmt, context: _Context) -> Itera
                 for operator, description, text in _gate_changes(node, call, gate, context):
                     yield operator, description, ReplaceStatement(text)
         case ast.If(test=test) if _acts_on_qubits(function, node):
-            yield (
-                "drop-correction",
-                f"never take the branch `if {ast.unparse(test)}`",
-                ChangeTest(invert=False),
-            )
+            yield ("drop-correction", f"never take the branch `if {ast.unparse(test)}`", ChangeTest(invert=False))
             yield "invert-correction", f"invert the test `{ast.unparse(test)}`", ChangeTest(invert=True)
         case ast.For(iter=ast.Call(func=ast.Name(id="range"), args=[_] | [_, _]) as bounds):
             loop = f"the loop over `{ast.unparse(bounds)}`"
@@ -177,17 +164,9 @@ def _gate_changes(
     else:
         deleted = "pass"
     # The dead copy keeps a measurement that steered this gate from being taken for the read-out.
-    yield (
-        "delete",
-        f"delete {shown}",
-        f"if False:\n {original}\nelse:\n {deleted}" if context.in_branch else deleted,
-    )
+    yield ("delete", f"delete {shown}", f"if False:\n {original}\nelse:\n {deleted}" if context.in_branch else deleted)
     if relative := _RELATIVES.get(gate.name):
-        yield (
-            f"use-{relative}",
-            f"use {relative} in {shown}",
-            with_call(call.args, expression(family + relative)),
-        )
+        yield (f"use-{relative}", f"use {relative} in {shown}", with_call(call.args, expression(family + relative)))
     if gate.name in _DIRECTED and not gate.functional:
         swapped = list(call.args)
         swapped[qubits - 2], swapped[qubits - 1] = swapped[qubits - 1], swapped[qubits - 2]
@@ -204,8 +183,4 @@ def _gate_changes(
                 text = with_argument(index, f"{family}{stray}({qubit})")
                 yield operator, f"insert {stray}({qubit}) before {shown}", text
             elif isinstance(node, ast.Expr):
-                yield (
-                    operator,
-                    f"insert {stray}({qubit}) after {shown}",
-                    f"{original}\n{family}{stray}({qubit})",
-                )
+                yield (operator, f"insert {stray}({qubit}) after {shown}", f"{original}\n{family}{stray}({qubit})")

@@ -13,18 +13,7 @@ HELPER = "_shotgate_"
 # The number of qubits that each gate takes. Any further arguments are angles.
 GATES = {
     **dict.fromkeys(["h", "x", "y", "z", "s", "sdg", "t", "tdg", "v", "vdg", "rx", "ry", "rz", "phased_x"], 1),
-    **dict.fromkeys(
-        [
-            "cx",
-            "cy",
-            "cz",
-            "ch",
-            "crz",
-            "zz_max",
-            "zz_phase",
-        ],
-        2,
-    ),
+    **dict.fromkeys(["cx", "cy", "cz", "ch", "crz", "zz_max", "zz_phase"], 2),
     **dict.fromkeys(["phased_xx", "phased_xx_max", "xx_max", "yy_max"], 2),
     "toffoli": 3,
 }

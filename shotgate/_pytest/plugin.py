@@ -14,10 +14,7 @@ _PROGRAM_KEY = re.compile(
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("shotgate_suites", "Folders that hold Shotgate suites.", type="paths", default=None)
     parser.getgroup("shotgate").addoption(
-        "--shotgate-budgets",
-        metavar="FILE",
-        type=Path,
-        help="Also run each check's noisy pass, against these budgets.",
+        "--shotgate-budgets", metavar="FILE", type=Path, help="Also run each check's noisy pass, against these budgets."
     )
 
 

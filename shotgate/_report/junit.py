@@ -25,33 +25,14 @@ def render_junit(report: Report) -> bytes:
 
     for check in report.checks:
         text = wording.explain_check(check) if check.failed else "\n".join(check.notes)
-        add(
-            check.test,
-            f"{check.name} ({check.stage})",
-            check.file,
-            check.line,
-            _OUTCOMES.get(check.verdict),
-            text,
-        )
+        add(check.test, f"{check.name} ({check.stage})", check.file, check.line, _OUTCOMES.get(check.verdict), text)
     for mutant in report.mutants:
         outcome = None if mutant.verdict in ("caught", "timeout") else _OUTCOMES.get(mutant.verdict, "skipped")
         outcome = "failure" if report.fails_gate(mutant) else outcome
-        add(
-            mutant.test,
-            f"mutant {mutant.name}",
-            mutant.file,
-            mutant.line,
-            outcome,
-            wording.explain_mutant(mutant),
-        )
+        add(mutant.test, f"mutant {mutant.name}", mutant.file, mutant.line, outcome, wording.explain_mutant(mutant))
     for number, error in enumerate(report.errors, 1):
         add(
-            error.test or "shotgate",
-            f"error {number}",
-            error.file,
-            error.line,
-            "error",
-            wording.explain_problem(error),
+            error.test or "shotgate", f"error {number}", error.file, error.line, "error", wording.explain_problem(error)
         )
     if report.score_too_low:
         add("shotgate", "mutation score", None, None, "failure", wording.headline(report))

@@ -31,9 +31,7 @@ def read_report(file: Path) -> Report:
         ) from None
     if report.verdict != document.get("verdict"):
         raise ShotgateError(
-            f"The verdict in {shown(file)} doesn't follow from its results.",
-            help=_RERUN,
-            location=Location(file),
+            f"The verdict in {shown(file)} doesn't follow from its results.", help=_RERUN, location=Location(file)
         )
     return report
 
@@ -99,7 +97,6 @@ def _complete_shards(files: Sequence[Path]) -> list[tuple[Report, Shard]]:
         found[shard.index] = report, shard
     if missing := [f"{index}/{first.count}" for index in range(1, first.count + 1) if index not in found]:
         raise ShotgateError(
-            f"Shard {', '.join(missing)} is missing.",
-            help="Check that every shard's job ran and kept its report.",
+            f"Shard {', '.join(missing)} is missing.", help="Check that every shard's job ran and kept its report."
         )
     return [found[index] for index in sorted(found)]

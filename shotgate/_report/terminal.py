@@ -79,12 +79,7 @@ def print_report(report: Report, console: Console) -> None:
     if listed:
         console.print()
         rows = (
-            [
-                each.verdict.upper(),
-                each.label,
-                wording.place(each.file, each.line),
-                wording.mutant_outcome(each),
-            ]
+            [each.verdict.upper(), each.label, wording.place(each.file, each.line), wording.mutant_outcome(each)]
             for each in listed
         )
         print_table(console, ("Verdict", "Mutant", "At", ""), rows)

@@ -50,15 +50,9 @@ class Diagnosis:
             result.test, result.advice = best.test, best.yaml
             return
         if self.certain and bases:
-            verdict, message = (
-                "equivalent",
-                f"Exactly the same outcomes as the original in the bases {bases}.",
-            )
+            verdict, message = ("equivalent", f"Exactly the same outcomes as the original in the bases {bases}.")
         elif bases:
-            verdict, message = (
-                "undistinguished",
-                f"No difference found in the bases {bases}, but only by sampling.",
-            )
+            verdict, message = ("undistinguished", f"No difference found in the bases {bases}, but only by sampling.")
         else:
             verdict, message = "undistinguished", "It couldn't be compared with the original."
         result.message = " ".join(filter(None, [result.message, message]))

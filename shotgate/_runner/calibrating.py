@@ -107,11 +107,7 @@ def _ceiling(value: float, scale: float) -> float:
 
 
 def _add_budget(
-    calibrated: _Calibrated,
-    test: SuiteTest,
-    assertion: Assertion,
-    sources: Sequence[Distribution],
-    shots: int,
+    calibrated: _Calibrated, test: SuiteTest, assertion: Assertion, sources: Sequence[Distribution], shots: int
 ) -> None:
     check = assertion.check
     assert isinstance(check, GuaranteedCheck)
@@ -154,12 +150,7 @@ def _add_budget(
 
 
 def _detect(
-    check: GuaranteedCheck,
-    alpha: float,
-    counts: Mapping[Any, Any],
-    allow: float,
-    gap: float,
-    usable_shots: float,
+    check: GuaranteedCheck, alpha: float, counts: Mapping[Any, Any], allow: float, gap: float, usable_shots: float
 ) -> float:
     """The check's own gap above allow, widened until the calibrated program decides well within its shots."""
     while True:

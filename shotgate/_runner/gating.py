@@ -35,11 +35,7 @@ class Gate:
 
 
 def run_ideal(
-    plan: Plan,
-    tests: Sequence[SuiteTest],
-    report: Report,
-    workers: Workers,
-    mutant: PlantedMutant | None = None,
+    plan: Plan, tests: Sequence[SuiteTest], report: Report, workers: Workers, mutant: PlantedMutant | None = None
 ) -> list[tuple[Subject, Passed]]:
     """Adds the ideal pass to the report. Each subject comes back holding its executables."""
     warm_up()

@@ -89,10 +89,7 @@ def mutate(plan: Plan, options: Mutating, workers: Workers) -> Report:
     }
     switched = _build_switches(plan, reached, workers) if options.switch else {}
     tasks = [
-        Task(
-            functools.partial(_try, plan, mutation, tests, switched),
-            sum(patience[test.name] for test in tests),
-        )
+        Task(functools.partial(_try, plan, mutation, tests, switched), sum(patience[test.name] for test in tests))
         for mutation, tests in reached.items()
     ]
     for (mutation, tests), outcome in zip(reached.items(), workers.map("Mutants", tasks), strict=True):

@@ -104,9 +104,7 @@ def _tape(test: SuiteTest, assertion: Assertion, recording: Recording, file: Pat
             shots[shot_from_key(key, numeric=numeric)] += count
     if test.settings.panics == "error" and any(shot.ending == PANIC for shot in +shots):
         raise ShotgateError(
-            f"Some shots in {shown(file)} panicked.",
-            help="Set `panics: count` if that is expected.",
-            field=("panics",),
+            f"Some shots in {shown(file)} panicked.", help="Set `panics: count` if that is expected.", field=("panics",)
         )
     tape = Tape(_shuffled(+shots, test.settings.max_shots, test.seed_for("shuffle")), conceivable=list)
     for shot in +shots:

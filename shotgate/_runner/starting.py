@@ -57,8 +57,7 @@ def _with_function(program: str) -> str:
     if name := next((name for name in ("main", file.stem) if name in names), names[0] if len(names) == 1 else None):
         return f"{program}:{name}"
     raise ShotgateError(
-        f"Which function of {program} is the program?",
-        help=f"Write {program}:NAME, with one of: {', '.join(names)}.",
+        f"Which function of {program} is the program?", help=f"Write {program}:NAME, with one of: {', '.join(names)}."
     )
 
 

@@ -62,13 +62,7 @@ class Hurdle:
 
 
 def tuned_hurdle(
-    low: float,
-    high: float,
-    *,
-    detect: float,
-    aims: Iterable[float],
-    scale: float = 1.0,
-    trials: int = 1,
+    low: float, high: float, *, detect: float, aims: Iterable[float], scale: float = 1.0, trials: int = 1
 ) -> Hurdle:
     """A hurdle with Wald's slope for each observed excess in `aims`, which are in the check's units."""
 

@@ -33,11 +33,7 @@ DEFAULT_NOISE = Depolarizing(p_1q=0.001, p_2q=0.005, p_meas=0.003, p_init=0.001)
 # Average infidelities r from arXiv:2511.05465. On d levels a Pauli error has probability r(d+1)/d.
 # Preparation and measurement were published as one figure, which is split evenly.
 HELIOS = Depolarizing(p_1q=3.75e-5, p_2q=9.875e-4, p_meas=2.4e-4, p_init=2.4e-4)
-PRESETS: dict[str, NoiseModel] = {
-    "default": DEFAULT_NOISE,
-    "helios": HELIOS,
-    "leakage": Leakage(p_leak=0.001),
-}
+PRESETS: dict[str, NoiseModel] = {"default": DEFAULT_NOISE, "helios": HELIOS, "leakage": Leakage(p_leak=0.001)}
 
 
 def _noise(value: Any) -> NoiseModel | None:
@@ -55,13 +51,11 @@ def _noise(value: Any) -> NoiseModel | None:
         return DEFAULT_NOISE
     if word not in PRESETS:
         raise ShotgateError(
-            "`noise` is a mapping of rates, a preset's name, or `false`.",
-            help=suggestion(word, [*PRESETS, "false"]),
+            "`noise` is a mapping of rates, a preset's name, or `false`.", help=suggestion(word, [*PRESETS, "false"])
         )
     return PRESETS[word]
 
 
 Noise = Annotated[
-    Depolarizing | Leakage | None,
-    PlainValidator(_noise, json_schema_input_type=Depolarizing | Leakage | bool | str),
+    Depolarizing | Leakage | None, PlainValidator(_noise, json_schema_input_type=Depolarizing | Leakage | bool | str)
 ]

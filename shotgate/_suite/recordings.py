@@ -47,9 +47,7 @@ def read_recording(file: Path) -> Recording:
             ) from None
         except csv.Error as error:
             raise ShotgateError(
-                f"{shown(file)} is not valid CSV: {error}.",
-                help="Save it as CSV UTF-8.",
-                location=Location(file, 0),
+                f"{shown(file)} is not valid CSV: {error}.", help="Save it as CSV UTF-8.", location=Location(file, 0)
             ) from None
     if not recording.tagged.total() + recording.counts.total():
         raise ShotgateError(f"{shown(file)} holds no shots.", help=_FORMATS, location=Location(file))

@@ -28,10 +28,7 @@ def suite_schema() -> str:
         "required": ["type"],
         "properties": {"type": {"enum": list(CHECK_TYPES)}},
         "allOf": [
-            {
-                "if": {"properties": {"type": {"const": kind}}, "required": ["type"]},
-                "then": _ref(model.__name__),
-            }
+            {"if": {"properties": {"type": {"const": kind}}, "required": ["type"]}, "then": _ref(model.__name__)}
             for kind, model in CHECK_TYPES.items()
         ],
     }
@@ -43,12 +40,7 @@ def suite_schema() -> str:
     suite["properties"]["defaults"] = _ref("Settings")
     suite["properties"]["tests"] = {"type": "array", "minItems": 1, "items": _ref("TestEntry")}
     top = {"$schema": "https://json-schema.org/draft/2020-12/schema", "$id": SCHEMA_URL}
-    extras = {
-        "title": "Shotgate suite",
-        "required": ["tests"],
-        "patternProperties": {"^x-": {}},
-        "$defs": definitions,
-    }
+    extras = {"title": "Shotgate suite", "required": ["tests"], "patternProperties": {"^x-": {}}, "$defs": definitions}
     return json.dumps(top | suite | extras, indent=1) + "\n"
 
 

@@ -111,8 +111,7 @@ class MutantEntry(Strict):
         edits = self.replace is not None or self.replacement is not None or self.file is not None
         if edits if self.program else (not self.replace or self.replacement is None):
             raise ShotgateError(
-                "A mutant has either `replace` and `with`, or `program`.",
-                help='To delete text, use `with: ""`.',
+                "A mutant has either `replace` and `with`, or `program`.", help='To delete text, use `with: ""`.'
             )
         if self.replace and self.replace == self.replacement:
             raise ShotgateError("This mutant changes nothing.", help="Make `with` differ.", field=("with",))

@@ -47,9 +47,7 @@ def parse_yaml(data: bytes, file: Path) -> Any:
     for number, line in enumerate(data.splitlines(), 1):
         if line.startswith((b"<<<<<<< ", b">>>>>>> ")):
             raise ShotgateError(
-                "This file has merge-conflict markers.",
-                help="Finish the merge.",
-                location=Location(file, number),
+                "This file has merge-conflict markers.", help="Finish the merge.", location=Location(file, number)
             )
     try:
         return _Builder(file).document(data)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import BELL, HALVES, only, tvd
+from tests.support import BELL, HALVES, IMPORTS, only, tvd
 
 COIN = """
 @guppy
@@ -219,3 +219,51 @@ def test_a_python_suite_runs_where_yaml_does(project):
     result = project.shotgate("run", "--all")
     assert (result.code, len(result.verdicts), result.mutants["phase"]["verdict"]) == (0, 6, "caught")
     assert (result.report["checks"][0]["file"], result.report["checks"][0]["line"]) == ("suites/cases.py", 7)
+
+
+def test_programs_with_the_same_names_stay_apart(project):
+    for folder, gate in (("old", "x"), ("new", "z")):
+        project.program(FLIP.replace("x(q)", f"{gate}(q)"), f"suites/{folder}/parts/gates.py")
+        project.program(USES_FLIP.format("from parts import gates; flip = gates.flip"), f"suites/{folder}/random.py")
+    project.suite(
+        {"program": "old/random.py:main", "assertions": [only("1")]},
+        {"name": "u", "program": "new/random.py:main", "assertions": [{"type": "differential", "against": "t"}]},
+    )
+    assert project.shotgate("run").verdicts == ["pass", "fail"]
+
+
+def test_a_program_saved_on_windows_takes_mutants_and_bases(project):
+    source = (IMPORTS + BELL + "# café\n").replace("\n", "\r\n")
+    project.write("suites/prog.py", source.encode("utf-8-sig"))
+    mutant = {"name": "m", "replace": "h(a)\n    cx(a, b)", "with": "h(a); cx(a, b); z(a)"}
+    project.suite({"assertions": [only("00", "11", basis="X")], "mutants": [mutant]})
+    assert project.shotgate("run", "--verify-mutants").code == 0
+
+
+@pytest.mark.parametrize(
+    ("imports", "body", "expected", "settings"),
+    [
+        (
+            "debug import state_output",
+            'q = qubit(); state_output("s", q); output("a:b", measure(q).read())',
+            {"0": 1},
+            {},
+        ),
+        (
+            "qsystem.random import RNG; from guppylang.std.qsystem.utils import get_current_shot",
+            'rng = RNG(get_current_shot()); output("a", rng.random_int_bounded(2)); rng.discard()',
+            {"0": 0.5, "1": 0.5},
+            {},
+        ),
+        (
+            "quantum import maybe_qubit",
+            'q = qubit(); r = maybe_qubit(); output("a", r.is_some()); discard(q)\n'
+            "    if r.is_some(): discard(r.unwrap())\n    else: r.unwrap_nothing()",
+            {"0": 1},
+            {"qubits": 1},
+        ),
+    ],
+)
+def test_programs_that_see_more_than_their_measurements(project, imports, body, expected, settings):
+    result = project.gate(f"\nfrom guppylang.std.{imports}{COIN}{body}", tvd(expected), **settings)
+    assert result.code == 0, result.output

@@ -123,9 +123,10 @@ def test_a_program_gets_no_token_and_cant_forge_a_command(project, github, actio
     assert TOKEN not in step.log + step.summary + written
 
 
-def test_trouble_with_the_api_never_changes_the_verdict(project, github, action):
+@pytest.mark.parametrize("fault", [Refusal(401, "Bad credentials"), Refusal(200, "Welcome to the proxy")])
+def test_trouble_with_the_api_never_changes_the_verdict(project, github, action, fault):
     project.examples("bell")
-    github.faults = dict.fromkeys(range(99), Refusal(401, "Bad credentials"))
+    github.faults = dict.fromkeys(range(99), fault)
     step = action(comment="true")
     assert (step.code, step.outputs["verdict"]) == (0, "pass")
 

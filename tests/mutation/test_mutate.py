@@ -211,3 +211,37 @@ def test_the_terminals_advice_pastes_as_it_is_and_dead_code_is_pointed_out(proje
     with (project.folder / "suites/s.yaml").open("a") as suite:
         suite.write(result.output.partition("missed mutants:\n")[2].partition("\n\n")[0])
     assert project.shotgate("mutate").report["score"] == 1
+
+
+def test_unitary_contexts_methods_generics_and_module_aliases(project):
+    source = """
+    import guppylang.std.quantum as gates
+    from guppylang.std.builtins import dagger, nat
+
+    @guppy.struct
+    class Turn:
+        half_turns: float
+
+        @guppy
+        def apply(self: "Turn", q: qubit) -> None:
+            gates.ry(q, angle(self.half_turns))
+
+    @guppy
+    def flip_first[n: nat](qs: array[qubit, n]) -> None:
+        x(qs[0])
+
+    @guppy
+    def main() -> array[qubit, 1]:
+        qs = array(qubit())
+        flip_first(qs)
+        [q] = qs
+        Turn(0.25).apply(q)
+        with dagger:
+            ry(q, pi / 16)
+        return array(q)
+    """
+    project.gate(source, tvd({"0": 0.0843, "1": 0.9157}))
+    verdicts = {name: each["verdict"] for name, each in project.shotgate("mutate").mutants.items()}
+    assert "unviable" not in verdicts.values()
+    assert {verdicts[name] for name in verdicts if ":delete:" in name} == {"caught"}
+    assert len([name for name in verdicts if ":delete:" in name]) == 3
