@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from shotgate._checks import averages, distributions, estimates, resources
+from shotgate._checks import averages, distributions, estimates, leakage, resources
 from shotgate._checks.base import Check
 from shotgate._checks.validation import validated
 from shotgate._checks.values import suggestion
@@ -13,8 +13,8 @@ _CLASSES: tuple[type[Check], ...] = (
     distributions.HellingerFidelity,
     distributions.Differential,
     distributions.MostFrequentOutcome,
-    averages.AllowedStates,
-    averages.ForbiddenStates,
+    leakage.AllowedStates,
+    leakage.ForbiddenStates,
     averages.StateProbability,
     averages.ExpectationValue,
     averages.Mean,

@@ -8,8 +8,9 @@ from typing import Any
 
 from shotgate._checks.base import Finding, GuaranteedCheck, OutcomeCheck, Terms
 from shotgate._checks.outcomes import Shot
-from shotgate._checks.reading import Reader, choose_tags, require_reports
+from shotgate._checks.reading import Reader, choose_tags
 from shotgate._checks.sources import Distribution, Source, Tape
+from shotgate._checks.vacuity import require_meaning, require_reports, require_tags, unreported_tags
 from shotgate._errors import ShotgateError
 from shotgate._stats.sequential import FIRST_LOOK, Verdict
 
@@ -63,7 +64,7 @@ def _require_meaning(trial: Trial[Any], readers: Sequence[Reader], finding: Find
     finding.tags = readers[0].tags
     if trial.terms.strict or finding.verdict is not Verdict.FAIL:
         for reader, source in zip(readers, trial.sources, strict=True):
-            reader.require_meaning(source, finding)
+            require_meaning(reader, source, finding)
 
 
 def _judge_sample(trial: Trial[Tape]) -> Finding:
@@ -97,7 +98,7 @@ def _judge_sample(trial: Trial[Tape]) -> Finding:
 
 def _await_tags(reader: Reader, tape: Tape, max_shots: int) -> None:
     """Draw until each tag that the check names has been reported, as it may be a rare one."""
-    missing = set(reader.unreported_tags(tape))
+    missing = set(unreported_tags(reader, tape))
     if tape.declared_tags is None or missing <= tape.declared_tags:
         for shot in islice(tape, max_shots if missing else 0):
             missing -= {tag for tag, _ in shot.fields}
@@ -106,7 +107,7 @@ def _await_tags(reader: Reader, tape: Tape, max_shots: int) -> None:
     if not tape.declared_tags:
         require_reports(tape)
     if tape.seen:
-        reader.require_tags(tape)
+        require_tags(reader, tape)
 
 
 def judge_samples(trials: Sequence[Trial[Tape]]) -> list[Finding | ShotgateError]:
@@ -134,9 +135,9 @@ def judge_exact(trial: Trial[Distribution]) -> Finding | None:
     for reader, source in zip(readers, trial.sources, strict=True):
         if trial.terms.strict:
             require_reports(source)
-            reader.require_tags(source)
+            require_tags(reader, source)
         if not (table := reader.weigh(source.weights)):
-            reader.require_meaning(source, Finding(Verdict.INCONCLUSIVE))
+            require_meaning(reader, source, Finding(Verdict.INCONCLUSIVE))
             return None
         tables.append(table)
         unvisited += source.unvisited / (source.unvisited + math.fsum(table.values()))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from shotgate._report import wording
 from shotgate._report.model import CheckResult, MutantResult, Report, Share
+from shotgate._report.remedies import best_remedies
 
 # The drawing area of every chart, in SVG units.
 WIDTH, HEIGHT = 440, 130
@@ -106,6 +107,7 @@ def render_html(report: Report) -> str:
         failed=[check for check in report.checks if check.failed],
         passed=passed[:_MOST_CHARTED_PASSES],
         noisy=[check for check in report.checks if check.headroom is not None],
+        remedies=best_remedies(report),
         matrices=_matrices(report),
         notable=_notable,
         profile=_profile,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from shotgate._report import wording
 from shotgate._report.model import Problem, Report
+from shotgate._report.remedies import best_remedies
 
 _HEADINGS = {
     "pass": "✅ Shotgate passed",
@@ -94,7 +95,7 @@ def _sections(report: Report) -> Iterator[_Section]:
     advice = [
         f"To catch {wording.plural(caught, 'missed mutant')}, add this to the assertions of {code(remedy.test)}:\n\n"
         f"{_fenced(wording.printable(remedy.pasteable()), 'yaml')}\n"
-        for remedy, caught in wording.best_remedies(report)
+        for remedy, caught in best_remedies(report)
     ]
     yield _Section("### Assertions to add\n\n", advice, priority=2)
     yield _Section("### Warnings\n\n", [_problem("Warning", each) for each in report.warnings], priority=2)

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from shotgate._report import wording
 from shotgate._report.model import Problem, Report
+from shotgate._report.remedies import best_remedies
 
 _MARGIN = 2
 _STYLES = {
@@ -91,7 +92,7 @@ def print_report(report: Report, console: Console) -> None:
     print_problems(console, (), report.warnings)
     for block in _failures(report):
         console.print(block, soft_wrap=True)
-    for remedy, caught in wording.best_remedies(report) if report.command == "mutate" else ():
+    for remedy, caught in best_remedies(report) if report.command == "mutate" else ():
         title = f"to the assertions of {remedy.test}, to catch {wording.plural(caught, 'missed mutant')}:"
         console.print(_block("ADD", title, wording.printable(remedy.pasteable(_MARGIN))), soft_wrap=True)
     verdict = report.verdict.upper()

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from shotgate._report.model import CheckResult, MutantResult, Problem, Remedy, Report, Share
+from shotgate._report.model import CheckResult, MutantResult, Problem, Report, Share
 
 CHECK_COLUMNS = ("Verdict", "Test", "Check", "Pass", "Method", "Distance", "Allow", "Detect", "Headroom")
 BUDGET_COLUMNS = ("Test", "Check", "Drift", "Margin", "Allow", "Detect", "Shots")
@@ -168,22 +168,6 @@ def mutant_outcome(mutant: MutantResult) -> str:
     if mutant.verdict == "error":
         return "see the error"
     return f"by {', '.join(mutant.caught_by)}" if mutant.caught_by else mutant.message or ""
-
-
-def best_remedies(report: Report) -> list[tuple[Remedy, int]]:
-    """Few assertions that catch every missed mutant, each with how many more it catches. Chosen greedily."""
-    left = [mutant for mutant in report.mutants if mutant.remedies]
-    chosen = []
-    while left:
-        candidates = {(remedy.test, remedy.yaml): remedy for mutant in left for remedy in mutant.remedies}
-        escaping = [
-            (remedy, [mutant for mutant in left if not any(map(remedy.implies, mutant.remedies))])
-            for remedy in candidates.values()
-        ]
-        best, rest = min(escaping, key=lambda each: (len(each[1]), -each[0].detect))
-        chosen.append((best, len(left) - len(rest)))
-        left = rest
-    return chosen
 
 
 def passing_notes(report: Report) -> Iterator[str]:

@@ -16,6 +16,7 @@ from shotgate._checks.judging import StreamBroke, sided
 from shotgate._checks.outcomes import BIT, Field, Shot
 from shotgate._checks.reading import Reader, choose_tags
 from shotgate._checks.sources import Distribution
+from shotgate._checks.vacuity import require_meaning
 from shotgate._errors import ShotgateError
 from shotgate._report.model import Problem, Report
 from shotgate._runner.gating import Gate, finish, run_ideal
@@ -114,7 +115,7 @@ def _add_budget(
     readers = [Reader(check, choose_tags(check, source)) for source in sources]
     tables = [reader.weigh(source.weights) for reader, source in zip(readers, sources, strict=True)]
     for reader, source, table in zip(readers, sources, tables, strict=True):
-        reader.require_meaning(source, Finding(Verdict.PASS, weights=table))
+        require_meaning(reader, source, Finding(Verdict.PASS, weights=table))
     counts, ideal = sided(tables), check.rule(assertion.alpha)
     scale = ideal.largest_distance
     drift, bound = ideal.distance(counts), ideal.upper_bound(counts)
@@ -122,7 +123,7 @@ def _add_budget(
     usable = test.settings.max_shots * min(sum(table.values()) for table in tables) / shots
     try:
         detect = _detect(check, assertion.alpha, counts, allow, ideal.detect - ideal.allow, usable)
-        readers[0].require_meaning(sources[0], Finding(Verdict.PASS, detect=detect, weights=counts))
+        require_meaning(readers[0], sources[0], Finding(Verdict.PASS, detect=detect, weights=counts))
     except ShotgateError:
         raise ShotgateError(
             f"Nothing could fail this check under noise, which moves it by up to {bound:.3g}.",
@@ -137,12 +138,9 @@ def _add_budget(
         alpha=assertion.alpha,
         depends_on=Conditions.of(test, assertion),
     )
-    # Some programs are meant to be uniformly random.
-    if (
-        ideal.detect
-        <= ideal.distance(sided([readers[0].weigh(_scrambled(sources[0])) or tables[0], *tables[1:]]))
-        < detect
-    ):
+    garbage = readers[0].weigh(_scrambled(sources[0])) or tables[0]
+    # Garbage that the ideal check would accept too is no fault of the budget's.
+    if ideal.detect <= ideal.distance(sided([garbage, *tables[1:]])) < detect:
         message = f"Under this budget, uniformly random output could pass `{assertion.name}` of `{test.name}`."
         calibrated.warnings.append(
             Problem.warning(message, "Use less noise, or a smaller program.", assertion.location)

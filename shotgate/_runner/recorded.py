@@ -11,8 +11,9 @@ from shotgate._checks.base import Check, OutcomeCheck, Terms
 from shotgate._checks.distributions import Differential
 from shotgate._checks.judging import Trial, judge_samples
 from shotgate._checks.outcomes import PANIC, Shot, Value, is_bit_string, make_shot, shot_from_key
-from shotgate._checks.reading import expects_numbers, require_untagged
+from shotgate._checks.reading import expects_numbers
 from shotgate._checks.sources import Tape
+from shotgate._checks.vacuity import require_untagged
 from shotgate._checks.values import suggestion
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import shown

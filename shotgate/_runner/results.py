@@ -4,9 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from shotgate._checks.averages import AllowedStates, ForbiddenStates, observed_average
+from shotgate._checks.averages import observed_average
 from shotgate._checks.base import Check, Finding
 from shotgate._checks.distributions import Differential
+from shotgate._checks.leakage import AllowedStates, ForbiddenStates
 from shotgate._checks.outcomes import natural_order
 from shotgate._files import shown
 from shotgate._report.model import CheckResult, CheckVerdict, Share, Stage

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from itertools import accumulate, islice, pairwise
 from typing import Any
 
-from shotgate._checks.averages import AllowedStates
 from shotgate._checks.judging import StreamBroke
+from shotgate._checks.leakage import AllowedStates
 from shotgate._checks.outcomes import BIT, EXIT, PANIC, natural_order
-from shotgate._checks.reading import Reader, choose_tags, require_reports
+from shotgate._checks.reading import Reader, choose_tags
 from shotgate._checks.sources import Distribution
+from shotgate._checks.vacuity import require_reports
 from shotgate._emulator.replaying import Inexact
 from shotgate._runner.observing import Observer, affordable_shots
 from shotgate._stats.evidence import ROUNDING

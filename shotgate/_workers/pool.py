@@ -53,7 +53,7 @@ class _Worker:
         return self.deadline if self.building_since is None else self.building_since + _LONGEST_BUILD
 
 
-def available_cores() -> int:
+def _available_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
@@ -64,7 +64,7 @@ def _has_native_threads() -> bool:
 
 class Workers:
     def __init__(self, jobs: int | None = None, progress: Progress | None = None) -> None:
-        self._jobs = jobs or available_cores()
+        self._jobs = jobs or _available_cores()
         self._progress = progress
         self._running: list[_Worker] = []
         self._warned_of_slow_build = False
@@ -123,18 +123,17 @@ class Workers:
         return None
 
     def _crashed(self, worker: _Worker) -> ShotgateError:
+        last_words = b""
         with contextlib.suppress(OSError), (worker.folder / "output").open("rb") as output:
             output.seek(max(0, output.seek(0, os.SEEK_END) - 2000))
-            last_words = output.read().decode(errors="replace").strip()
-            code = self._end(worker)
-            cause = f"was ended by {signal.strsignal(-code)!r}" if code < 0 else f"exited with code {code}"
-            return ShotgateError(
-                f"The process running this test {cause}.",
-                help="Check that the program doesn't end the process or run out of memory.",
-                detail=last_words or None,
-            )
-        self._end(worker)
-        return ShotgateError("The process running this test ended without a result.")
+            last_words = output.read()
+        code = self._end(worker)
+        cause = f"was ended by {signal.strsignal(-code)!r}" if code < 0 else f"exited with code {code}"
+        return ShotgateError(
+            f"The process running this test {cause}.",
+            help="Check that the program doesn't end the process or run out of memory.",
+            detail=last_words.decode(errors="replace").strip() or None,
+        )
 
     def _start(self, index: int, task: Task[Any]) -> None:
         folder = Path(tempfile.mkdtemp(dir=self._folder))

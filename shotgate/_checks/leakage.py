@@ -1,0 +1,70 @@
+"""Guaranteed assertions on which outcomes may occur."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Literal
+
+from shotgate._checks.base import Finding, GuaranteedCheck, cannot_fail
+from shotgate._checks.values import Keys, Probability
+from shotgate._stats.bounds import outward
+from shotgate._stats.window import Side, Window
+
+
+class _Leakage(GuaranteedCheck):
+    whole_outcomes = True
+    keys_field = "states"
+    allow_synonym = "max_leakage"
+
+    states: Keys
+    max_leakage: Probability | None = None
+
+    @cached_property
+    def _listed(self) -> frozenset[str]:
+        return frozenset(self.states)
+
+    @abstractmethod
+    def _leaks(self, outcome: str) -> bool: ...
+
+    def _rule(self, alpha: float, allow: float | None, detect: float | None) -> Window:
+        if allow is not None and allow >= 1:
+            raise cannot_fail("any leakage is allowed", key="max_leakage")
+        if detect is None:
+            detect = 0.02 if allow is None else outward(allow)
+        self._require_gap(allow or 0.0, detect)
+        return Window(self._leaks, [Side(0.0, detect, upper=True)], allow=allow or 0.0, alpha=alpha)
+
+
+class AllowedStates(_Leakage):
+    """Only `states` occur."""
+
+    type: Literal["allowed_states"] = "allowed_states"
+
+    def _leaks(self, outcome: str) -> bool:
+        return outcome not in self._listed
+
+    def require_falsifiable(self, bits: int, finding: Finding) -> None:
+        strings = {state.replace(" ", "") for state in self.states}
+        if sum(len(string) == bits and not string.strip("01") for string in strings) >= 2**bits:
+            raise cannot_fail(f"`states` lists every outcome of {bits} bits", key="states")
+
+    def describe(self) -> str:
+        return f"only {_some(self.states)}"
+
+
+class ForbiddenStates(_Leakage):
+    """None of `states` occurs."""
+
+    # A program that stopped reporting would otherwise satisfy it.
+    whole_outcomes = False
+
+    type: Literal["forbidden_states"] = "forbidden_states"
+
+    def _leaks(self, outcome: str) -> bool:
+        return outcome in self._listed
+
+    def describe(self) -> str:
+        return f"none of {_some(self.states)}"
+
+
+def _some(states: tuple[str, ...]) -> str:
+    return ", ".join(states[:8]) + (f" and {len(states) - 8} more" if len(states) > 8 else "")

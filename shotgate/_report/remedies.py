@@ -1,0 +1,19 @@
+"""Choosing which assertions to recommend."""
+
+from shotgate._report.model import Remedy, Report
+
+
+def best_remedies(report: Report) -> list[tuple[Remedy, int]]:
+    """Few assertions that catch every missed mutant, each with how many more it catches. Chosen greedily."""
+    left = [mutant for mutant in report.mutants if mutant.remedies]
+    chosen = []
+    while left:
+        candidates = {(remedy.test, remedy.yaml): remedy for mutant in left for remedy in mutant.remedies}
+        escaping = [
+            (remedy, [mutant for mutant in left if not any(map(remedy.implies, mutant.remedies))])
+            for remedy in candidates.values()
+        ]
+        best, rest = min(escaping, key=lambda each: (len(each[1]), -each[0].detect))
+        chosen.append((best, len(left) - len(rest)))
+        left = rest
+    return chosen
