@@ -65,7 +65,7 @@ def show_error(error: ShotgateError) -> int:
 def save_budgets(file: Path, report: Report) -> None:
     if report.budgets:
         update_budgets(file, report.budgets)
-        click.echo(f"Wrote {shown(file)}. Commit it.", err=True)
+        click.echo(f"Wrote {file}. Commit it.", err=True)
 
 
 def deliver(options: Mapping[str, Any], empty: Report, work: Callable[[Workers], Report]) -> int:
@@ -92,7 +92,7 @@ def deliver(options: Mapping[str, Any], empty: Report, work: Callable[[Workers],
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(RENDERINGS[kind](report))
-            click.echo(f"Wrote {shown(file)}.", err=True)
+            click.echo(f"Wrote {file}.", err=True)
         except OSError as error:
             report.errors.append(Problem(message=f"Can't write {shown(file)}: {error.strerror}."))
     print_report(report, make_console())
