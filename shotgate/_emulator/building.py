@@ -63,15 +63,16 @@ def operation_names(package: Package) -> set[str]:
 def build(package: Package, *, target: str, optimization: str, reads_arguments: bool) -> Binary:
     # The key is taken before optimising, so that a hit skips that too.
     settings = json.dumps([toolchain(), target, optimization, reads_arguments])
-    key = hashlib.sha256(settings.encode() + package.to_bytes()).hexdigest()
+    envelope = package.to_bytes()
+    key = hashlib.sha256(settings.encode() + envelope).hexdigest()
     if (packed := cache.fetch(key)) is None:
         with inside.building(), tempfile.TemporaryDirectory() as folder:
             try:
-                for module in package.modules:
-                    for step in OptimizationLevel(optimization).passes():
-                        step.run(module, inplace=True)
+                if steps := OptimizationLevel(optimization).passes():
+                    envelope = upstream.optimised(envelope, steps)
                 utilities = [ArgReaderPlugin()] if reads_arguments else []
-                packed = _pack(build_executable(package, build_dir=Path(folder), platform=target, utilities=utilities))
+                instance = build_executable(envelope, build_dir=Path(folder), platform=target, utilities=utilities)
+                packed = _pack(instance)
             except Exception as error:
                 raise ShotgateError(
                     "Selene can't build this program.",

@@ -5,6 +5,7 @@ tests/emulator/test_upstream.py fails when one of them changes.
 
 import contextlib
 import gzip
+import json
 import os
 import platform
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -24,13 +25,15 @@ from guppylang_internals.engine import DEF_STORE, ENGINE
 from guppylang_internals.error import GuppyError
 from guppylang_internals.span import to_span
 from hugr import Hugr
-from hugr.passes.composable import PassResult
+from hugr.passes.composable import ComposablePass, PassResult
 from hugr.std.int import int_t
 from selene_argreader_plugin import ArgProvider
 from selene_sim.instance import SeleneInstance
 from selene_sim.result_handling.exception_encoding import EXCEPTION_TYPE_PREFIX, STDERR_PREFIX
 from selene_sim.stack_trace import StackTrace
-from tket.passes import PytketHugrPass
+from tket._state import CompilationState
+from tket._tket.passes import tket1_pass
+from tket.passes import Normalize, PytketHugrPass
 
 from shotgate._emulator.fresh_pass import run_in_fresh_process
 from shotgate._errors import Location
@@ -63,6 +66,20 @@ def adapt_to_worker() -> None:
 def _run_pytket_pass_afresh(self: PytketHugrPass, hugr: Hugr[Any], inplace: bool) -> PassResult:
     package = run_in_fresh_process(self, self._scope, hugr.to_package())
     return PassResult.for_pass(self, hugr=package.modules[0], inplace=inplace, result=None)
+
+
+def optimised(envelope: bytes, steps: Sequence[ComposablePass]) -> bytes:
+    """Publicly, each pass converts the program to Python and back, which takes twenty times as long as the pass."""
+    state = CompilationState.from_bytes(envelope)
+    for step in steps:
+        if type(step) is Normalize:
+            step._run_tk(state)
+        elif type(step) is PytketHugrPass and not inside.lost_native_threads():
+            for each in step.pytket_passes:
+                tket1_pass(state._inner, json.dumps(each.to_dict()), scope=step._scope, target=step.target.value)
+        else:
+            state = CompilationState.from_python(step(state.to_python().modules[0]))
+    return state.to_bytes(omit_tket_exts=False)
 
 
 # Guppy has no public way to inspect a definition, which mutants and bases need.
