@@ -1,6 +1,6 @@
 """`mutate`, beside the same command rebuilding each mutant, in one run.
 
-python -m benchmarks.mutants [examples] [weak] [--rebuilds N]
+python -m benchmarks.mutants [examples] [weak]
 """
 
 import argparse
@@ -65,18 +65,15 @@ def weak(folder: Path) -> Path:
     return suite
 
 
-def _row(name: str, suite: Path, rebuilds: int) -> tuple[str, ...]:
-    """The baseline is the run with no mutants, plus the cost of a seeded sample of them scaled up to all."""
-    ours = _timed(suite, Mutating(10_000))
-    none, some = (_timed(suite, Mutating(count, switch=False)) for count in (0, rebuilds))
-    count, survivors = len(ours.report.mutants), sum(each.verdict != "caught" for each in ours.report.mutants)
-    scale = count / len(some.report.mutants)
-    wall, cpu = none.wall + (some.wall - none.wall) * scale, none.cpu + (some.cpu - none.cpu) * scale
+def _row(name: str, suite: Path) -> tuple[str, ...]:
+    ours, rebuilt = (_timed(suite, Mutating(10_000, switch=switch)) for switch in (True, False))
+    verdicts = [each.verdict for each in ours.report.mutants]
+    if verdicts != [each.verdict for each in rebuilt.report.mutants]:
+        raise SystemExit("The two ways disagree on a verdict.")
     return (
-        f"{name}: {count} mutants, {survivors} survive",
-        f"{ours.wall:.3g} s ({ours.cpu:.3g} s CPU)",
-        f"{wall:.3g} s ({cpu:.3g} s CPU), from {len(some.report.mutants)}",
-        f"{wall / ours.wall:.2g} times faster ({cpu / ours.cpu:.2g} in CPU)",
+        f"{name}: {len(verdicts)} mutants, {len(verdicts) - verdicts.count('caught')} survive",
+        *(f"{each.wall:.3g} s ({each.cpu:.3g} s CPU)" for each in (ours, rebuilt)),
+        f"{rebuilt.wall / ours.wall:.2g} times faster ({rebuilt.cpu / ours.cpu:.2g} in CPU)",
     )
 
 
@@ -84,14 +81,13 @@ def main() -> None:
     suites = {function.__name__: function for function in (examples, weak)}
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*", help=", ".join(suites))
-    parser.add_argument("--rebuilds", type=int, default=24, help="how many mutants the baseline is extrapolated from")
     options = parser.parse_args()
     warm_up()
 
     def rows() -> Iterator[tuple[str, ...]]:
         for name in options.names or suites:
             with tempfile.TemporaryDirectory() as folder:
-                yield _row(name, suites[name](Path(folder)), options.rebuilds)
+                yield _row(name, suites[name](Path(folder)))
 
     print_table(["Suite", "`mutate`", "Rebuilding each", "Result"], rows())
 

@@ -17,7 +17,7 @@ from shotgate._files import absolute, shown
 from shotgate._mutation.advice import advise
 from shotgate._mutation.campaign import Mutant, run_campaign
 from shotgate._mutation.changed_lines import changed_lines, fork_point
-from shotgate._mutation.generated import GeneratedBug, SharedBuild, needs_only_outcomes, numbered, survey_mutations
+from shotgate._mutation.generated import GeneratedBug, SharedBuild, is_blind_to_gates, numbered, survey_mutations
 from shotgate._mutation.operators import Mutation
 from shotgate._report.model import Problem, Report
 from shotgate._stats.sequential import Verdict
@@ -139,7 +139,7 @@ def _lenient(test: SuiteTest) -> SuiteTest:
 
 
 def _can_share(test: SuiteTest) -> bool:
-    return needs_only_outcomes(test) and not test.references
+    return is_blind_to_gates(test) and not test.references
 
 
 def _share_builds(builds: Sequence[Build], reached: Reached, workers: Workers) -> dict[str, SharedBuild]:

@@ -95,14 +95,16 @@ def _reusable(
     programs: Mapping[ProgramKey, Program | ShotgateError], key: ProgramKey
 ) -> Program | ShotgateError | None:
     """A program that measures its own qubits is the same in every basis. So is a failure to compile."""
+    switched = None
     for other, found in programs.items():
         if (other.against, other.form) != (key.against, key.form) or isinstance(found, NoBasis):
             continue
         if isinstance(found, ShotgateError) or found.returned is None:
             return found
-        if other.basis.for_returned(found.returned) == key.basis.for_returned(found.returned):
+        if other.basis.for_returned(found.returned) == (letters := key.basis.for_returned(found.returned)):
             return found
-    return None
+        switched = found.switched_to(letters)
+    return switched
 
 
 def by_basis(assertions: Sequence[Assertion]) -> list[list[Assertion]]:

@@ -1,13 +1,22 @@
 """A program that is compiled, built and ready to run."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from shotgate._errors import Location, ShotgateError
 from shotgate._model.outcomes import READOUT_TAG, qubit_tags
 from shotgate._model.registers import Register
+
+# The run-time argument that gives the basis of returned qubits, where that isn't compiled in. It is a 64-bit integer,
+# with two bits for each qubit.
+BASIS_SWITCH, MOST_SWITCHED_QUBITS = "shotgate_basis", 31
+
+
+def basis_switch(letters: str) -> dict[str, int]:
+    """The argument that selects these letters: 0 for Z, 1 for X and 2 for Y, with the first qubit lowest."""
+    return {BASIS_SWITCH: sum("ZXY".index(letter) << 2 * index for index, letter in enumerate(letters))}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +52,7 @@ class Program:
     qubit_limit: int | None = None
     # True if the program can tell how many qubits there are, so that it must get exactly the limit.
     counts_qubits: bool = False
-    # How many qubits the user's function returns. They are measured in a basis that is compiled in.
+    # How many qubits the user's function returns. They are measured in a basis that is compiled in or switched.
     returned: int | None = None
     # What a subroutine borrows. In a marked Program, the qubits that it returns are registers too.
     registers: tuple[Register, ...] = ()
@@ -62,6 +71,12 @@ class Program:
         """Every tag in the program's code, if that can be read."""
         tags = self.binary.traits.tags
         return None if tags is None else frozenset([*tags, *qubit_tags(self.returned or 0)]) - {READOUT_TAG}
+
+    def switched_to(self, letters: str) -> "Program | None":
+        """The same build, measuring its returned qubits in these letters. None if its basis is compiled in."""
+        if BASIS_SWITCH not in self.arguments:
+            return None
+        return replace(self, arguments={**self.arguments, **basis_switch(letters)})
 
     def first_own(self, calls: Iterable[Location]) -> Location | None:
         """The first of these lines that is in one of the user's files."""

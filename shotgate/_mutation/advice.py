@@ -21,6 +21,7 @@ from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.snapshots import Fields, snapshot_key
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis, WrittenBasis, basis_label
+from shotgate._model.program import Program
 from shotgate._mutation.basis_advice import View, alternating_bases, assertion_in, bare, judged, view_of
 from shotgate._mutation.batches import map_in_batches
 from shotgate._mutation.campaign import Mutant
@@ -87,6 +88,12 @@ class _Case:
             return bug.put_in(self.build)[0]
         return unoptimised(replace(bug, shared={self.name: shared}).put_in(self.build)[0])
 
+    def built(self, shared: SharedBuild, key: ProgramKey) -> list[Program]:
+        """That Program of the shared build, set to the survivor, if it holds both."""
+        bug = self.mutant.bug
+        programs = shared.choosing(bug.mutation) if isinstance(bug, GeneratedBug) else {}
+        return [programs[key]] if key in programs else []
+
 
 def advise(
     tried: Sequence[tuple[Mutant, MutantResult]], workers: Workers, shared: Mapping[str, SharedBuild] | None = None
@@ -103,7 +110,12 @@ def advise(
         name: _Original(obstacle=found.message) if isinstance(found, ShotgateError) else found
         for name, found in studied.items()
     }
-    _update(unexplained(), lambda case: _compare(case, originals[case.name]), workers)
+    _update(
+        unexplained(),
+        lambda case: _compare(case, originals[case.name]),
+        workers,
+        lambda case: case.built(originals[case.name].shared, originals[case.name].key),
+    )
     _try_bases(unexplained, originals, workers)
     tolerated = _for_each_test(unexplained(), "Faults", lambda its: _tolerated_faults(its[0].build), workers)
     tolerant = {name: found for name, found in tolerated.items() if found and isinstance(found, list)}
@@ -123,9 +135,14 @@ def _for_each_test[Found](
     return dict(zip(groups, workers.map(phase, tasks), strict=True))
 
 
-def _update(cases: Sequence[_Case], work: Callable[[_Case], _Comparison], workers: Workers) -> None:
+def _update(
+    cases: Sequence[_Case],
+    work: Callable[[_Case], _Comparison],
+    workers: Workers,
+    programs: Callable[[_Case], list[Program]] = lambda _: [],
+) -> None:
     tasks = [Task(functools.partial(work, case), case.build.test.settings.timeout) for case in cases]
-    for case, found in zip(cases, map_in_batches(workers, "Survivors", tasks), strict=True):
+    for case, found in zip(cases, map_in_batches(workers, "Survivors", tasks, list(map(programs, cases))), strict=True):
         case.found = replace(case.found, obstacle=found.message) if isinstance(found, ShotgateError) else found
 
 

@@ -3,30 +3,45 @@
 import functools
 import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from shotgate._errors import ShotgateError
+from shotgate._model.program import Program
+from shotgate._selene.replaying import replay_ahead
 from shotgate._workers.pool import Task, Workers
 
 # Batches are kept many enough to share out among the cores.
-_LARGEST, _FEWEST = 12, 16
+_LARGEST, _FEWEST_PER_CORE = 24, 2
 # A batch starts no further task after this long, so each that it starts has its whole timeout.
 _SECONDS = 3.0
 
 
-def _run[Result](tasks: Sequence[Task[Result]]) -> list[Result]:
+def _run[Result](tasks: Sequence[Task[Result]], programs: Sequence[Collection[Program]]) -> list[Result]:
     end = time.monotonic() + _SECONDS
+    replay_ahead(itertools.chain(*programs))
     return [task.run() for task in itertools.takewhile(lambda _: time.monotonic() < end, tasks)]
 
 
-def map_in_batches[Result](workers: Workers, phase: str, tasks: Sequence[Task[Result]]) -> list[Result | ShotgateError]:
-    """As `workers.map`. What a batch leaves unfinished is run alone, so no task gets the failure of another."""
+def map_in_batches[Result](
+    workers: Workers, phase: str, tasks: Sequence[Task[Result]], programs: Sequence[Collection[Program]]
+) -> list[Result | ShotgateError]:
+    """As `workers.map`. `programs` are those that each task is likely to replay, of the ones already built.
+
+    The tasks of a batch that fails are run alone, so none gets the failure of another.
+    """
+
+    def joined(batch: Sequence[int]) -> Task[list[Result]]:
+        run = functools.partial(_run, [tasks[index] for index in batch], [programs[index] for index in batch])
+        return Task(run, _SECONDS + max(tasks[index].timeout for index in batch))
+
     found: dict[int, Result | ShotgateError] = {}
-    if (size := min(_LARGEST, len(tasks) // _FEWEST)) > 1:
-        batches = [tasks[start : start + size] for start in range(0, len(tasks), size)]
-        joined = [Task(functools.partial(_run, its), _SECONDS + max(each.timeout for each in its)) for its in batches]
-        for number, results in enumerate(workers.map(phase, joined)):
-            found.update({} if isinstance(results, ShotgateError) else dict(enumerate(results, number * size)))
+    waiting = list(range(len(tasks)))
+    while (size := min(_LARGEST, -(-len(waiting) // (_FEWEST_PER_CORE * workers.jobs)))) > 1:
+        batches, waiting = list(itertools.batched(waiting, size)), []
+        for batch, results in zip(batches, workers.map(phase, list(map(joined, batches))), strict=True):
+            if results and not isinstance(results, ShotgateError):
+                found.update(zip(batch, results, strict=False))
+                waiting += batch[len(results) :]
     left = [index for index in range(len(tasks)) if index not in found]
     found.update(zip(left, workers.map(phase, [tasks[index] for index in left]), strict=True))
     return [found[index] for index in range(len(tasks))]

@@ -1,7 +1,7 @@
 """Trying mutants, planted and generated alike: each is one more build for the test's own checks to judge."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -9,6 +9,7 @@ from shotgate._engine.evaluating import Judgement, Pass, evaluate
 from shotgate._engine.programs import Build, by_basis, keys_of
 from shotgate._errors import Location, NoBasis, NothingCounted, ProgramPanicked, ShotgateError, TimedOut
 from shotgate._files import shown
+from shotgate._model.program import Program
 from shotgate._mutation.batches import map_in_batches
 from shotgate._mutation.endless_shots import has_endless_shot
 from shotgate._report.model import MutantResult, Problem, Report
@@ -29,6 +30,9 @@ class Bug(Protocol):
 
     def alone(self) -> "Bug":
         """The same bug, to be built on its own as an edit by hand would be."""
+
+    def built_for(self, test: SuiteTest) -> Collection[Program]:
+        """The test's Programs that already have this bug in them."""
 
     def put_in(self, build: Build) -> tuple[Build, Location | None]:
         """The build with this bug in it, and the bug's place if that is known. Call it only in a worker."""
@@ -124,7 +128,7 @@ class _Endless(TimedOut):
 def _outcomes(mutants: Sequence[Mutant], workers: Workers) -> list[list[Attempt] | ShotgateError]:
     """A mutant that runs out of patience, though its shots end, is tried again with all the time of the real gate."""
     tasks = [Task(functools.partial(_attempts, each), each.timeout) for each in mutants]
-    found = map_in_batches(workers, "Mutants", tasks)
+    found = map_in_batches(workers, "Mutants", tasks, [each.bug.built_for(each.passes[0].test) for each in mutants])
     late = [i for i, each in enumerate(mutants) if isinstance(found[i], TimedOut) and each.result.kind == "generated"]
     allowed = {index: sum(job.test.settings.timeout for job in mutants[index].passes) for index in late}
     probes = [

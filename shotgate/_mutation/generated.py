@@ -1,7 +1,7 @@
 """The bugs that `mutate` generates, and the builds that hold many of them behind a run-time switch."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from shotgate._checks.base import Terms
@@ -40,7 +40,7 @@ def survey_mutations(test: SuiteTest) -> tuple[list[Mutation], list[ShotgateErro
     return mutations, unreached(test, functions)
 
 
-def needs_only_outcomes(test: SuiteTest) -> bool:
+def is_blind_to_gates(test: SuiteTest) -> bool:
     """Whether the test's ideal checks see only outcomes and states, and not which gates brought those about."""
     needs = (need for each in test.assertions if each.check.ideal for need in each.check.needs(Terms()))
     # Under `control` a global phase counts, which the optimiser needn't keep.
@@ -55,7 +55,7 @@ def unoptimised(build: Build) -> Build:
 def rewritten(test: SuiteTest, generated: Generated) -> Build:
     """The test with these bugs in it, not yet compiled."""
     rewrite = functools.partial(mutated, generated=generated)
-    return Build(test=test, alteration=Alteration(rewrite=rewrite, skips_optimising=needs_only_outcomes(test)))
+    return Build(test=test, alteration=Alteration(rewrite=rewrite, skips_optimising=is_blind_to_gates(test)))
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,8 @@ class SharedBuild:
     programs: Mapping[ProgramKey, Program] = field(default_factory=dict)
     # Whether the original is known to have only Clifford gates. The switches hide that, and Stim is far faster.
     clifford: bool = False
+    # A Program's replays are remembered by its identity, so each is made only once.
+    _chosen: dict[tuple[Program, int], Program] = field(default_factory=dict, init=False, compare=False)
 
     def choosing(self, mutation: Mutation | None) -> dict[ProgramKey, Program]:
         """The Programs set to this mutation, or to none. Empty if they don't hold it."""
@@ -79,15 +81,15 @@ class SharedBuild:
             binary = replace(program.binary, traits=traits)
             return replace(program, binary=binary, arguments={**program.arguments, SWITCH: number})
 
-        # Keys that share a Program must go on sharing it.
-        chosen = {each: set_to(each) for each in self.programs.values()}
-        return {key: chosen[program] for key, program in self.programs.items()}
+        return {key: self._chosen.setdefault((each, number), set_to(each)) for key, each in self.programs.items()}
 
     def including(self, test: SuiteTest, keys: Iterable[ProgramKey]) -> "SharedBuild":
         """With those Programs too, where they build. In any other basis each mutant is built alone."""
         if not self.numbers:
             return self
-        build = replace(unoptimised(rewritten(test, Generated(self.numbers, switched=True))), programs=self.programs)
+        rewrite = functools.partial(mutated, generated=Generated(self.numbers, switched=True))
+        alteration = Alteration(rewrite=rewrite, skips_optimising=True, switches_basis=True)
+        build = Build(test=test, alteration=alteration, programs=self.programs)
         found = build.including(keys).programs
         return replace(self, programs={key: each for key, each in found.items() if isinstance(each, Program)})
 
@@ -127,6 +129,10 @@ class GeneratedBug:
     def alone(self) -> "GeneratedBug":
         """The same bug, to be built on its own as an edit by hand would be."""
         return replace(self, shared={})
+
+    def built_for(self, test: SuiteTest) -> Collection[Program]:
+        """The Programs of the test's shared build, set to this bug."""
+        return self.shared.get(test.name, SharedBuild()).choosing(self.mutation).values()
 
     def put_in(self, build: Build) -> tuple[Build, Location | None]:
         """The build with this bug in it, and the line that it changes."""

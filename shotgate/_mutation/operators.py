@@ -60,6 +60,14 @@ class ReplaceStatement:
 
 
 @dataclass(frozen=True)
+class InsertAfter:
+    """Apply one of the `INSERTED` gates to this qubit, after the statement."""
+
+    gate: str
+    qubit: str
+
+
+@dataclass(frozen=True)
 class ChangeTest:
     """Invert the test of an `if` or a `while`, or else make it false."""
 
@@ -83,7 +91,7 @@ class SwapWithNext:
     next_text: str
 
 
-type Change = ReplaceStatement | ChangeTest | ShiftBound | SwapWithNext
+type Change = ReplaceStatement | InsertAfter | ChangeTest | ShiftBound | SwapWithNext
 
 
 @dataclass(frozen=True)
@@ -117,7 +125,7 @@ def edits(function: UserFunction) -> list[Edit]:
             name += f"#{repeats[name]}" if repeats[name] > 1 else ""
             if not exempt:
                 # Repeating an operand that is a call may not compile, which would spoil a shared build.
-                switchable = context.can_branch and not (operator.startswith("insert") and _repeats_a_call(change))
+                switchable = context.can_branch and not _repeats_a_call(change)
                 mutation = Mutation(function.file, name, node.lineno, last_line, description, switchable, operator)
                 found.append(Edit(mutation, position(node), change))
     return found
@@ -135,8 +143,8 @@ def _header(node: ast.stmt) -> ast.stmt | ast.expr:
 
 
 def _repeats_a_call(change: Change) -> bool:
-    added = ast.parse(change.text).body[1:] if isinstance(change, ReplaceStatement) else []
-    return sum(isinstance(node, ast.Call) for statement in added for node in ast.walk(statement)) > 1
+    repeated = ast.walk(expression(change.qubit)) if isinstance(change, InsertAfter) else ()
+    return any(isinstance(node, ast.Call) for node in repeated)
 
 
 def _exempt(function: UserFunction, first: int, last: int) -> bool:
@@ -189,8 +197,7 @@ def _changes(function: UserFunction, node: ast.stmt) -> Iterator[tuple[str, str,
     match node:
         case ast.Expr(ast.Call() as call) | ast.Assign(_, ast.Call() as call) | ast.Return(ast.Call() as call):
             if gate := _gate(function, call):
-                for operator, description, text in _gate_changes(node, call, gate):
-                    yield operator, description, ReplaceStatement(text)
+                yield from _gate_changes(node, call, gate)
             elif isinstance(node, ast.Expr):
                 for operator, description, text in call_changes(function, call):
                     yield operator, description, ReplaceStatement(text)
@@ -237,27 +244,26 @@ def _acts_on_qubits(function: UserFunction, branch: ast.If | ast.While) -> bool:
 
 def _gate_changes(
     node: ast.Expr | ast.Assign | ast.Return, call: ast.Call, gate: Gate
-) -> Iterator[tuple[str, str, str]]:
-    original, qubits = ast.unparse(node), GATES[gate.name]
-    shown = f"`{ast.unparse(call)}`"
+) -> Iterator[tuple[str, str, Change]]:
+    qubits, shown = GATES[gate.name], f"`{ast.unparse(call)}`"
     family = f"{HELPER}{'functional_' if gate.functional else ''}"
 
-    def with_value(value: ast.expr) -> str:
+    def with_value(value: ast.expr) -> ReplaceStatement:
         changed = copy.copy(node)
         changed.value = value
-        return ast.unparse(changed)
+        return ReplaceStatement(ast.unparse(changed))
 
-    def with_call(arguments: list[ast.expr], callee: ast.expr = call.func) -> str:
+    def with_call(arguments: list[ast.expr], callee: ast.expr = call.func) -> ReplaceStatement:
         return with_value(ast.Call(callee, arguments, []))
 
-    def with_argument(index: int, text: str) -> str:
+    def with_argument(index: int, text: str) -> ReplaceStatement:
         return with_call([*call.args[:index], expression(text), *call.args[index + 1 :]])
 
     if gate.functional:
         operands = call.args[:qubits]
         deleted = with_value(operands[0] if qubits == 1 else ast.Tuple(operands))
     else:
-        deleted = "pass"
+        deleted = ReplaceStatement("pass")
     yield "delete", f"delete {shown}", deleted
     if not gate.passed and (relative := _RELATIVES.get(gate.name)):
         yield (f"use-{relative}", f"use {relative} in {shown}", with_call(call.args, expression(family + relative)))
@@ -267,14 +273,14 @@ def _gate_changes(
         yield "swap", f"swap control and target in {shown}", with_call(swapped)
     for index in range(qubits, len(call.args)):
         for operator, pattern in _ANGLE_CHANGES.items():
-            text = with_argument(index, pattern.format(ast.unparse(call.args[index])))
-            yield f"{operator}-angle", f"{operator} the angle in {shown}", text
+            change = with_argument(index, pattern.format(ast.unparse(call.args[index])))
+            yield f"{operator}-angle", f"{operator} the angle in {shown}", change
     for index, operand in enumerate(call.args[:qubits]):
         qubit = ast.unparse(operand)
         for stray in INSERTED:
             operator = f"insert-{stray}" + (f"-{index}" if qubits > 1 else "")
             if gate.functional:
-                text = with_argument(index, f"{family}{stray}({qubit})")
-                yield operator, f"insert {stray}({qubit}) before {shown}", text
+                change = with_argument(index, f"{family}{stray}({qubit})")
+                yield operator, f"insert {stray}({qubit}) before {shown}", change
             elif isinstance(node, ast.Expr):
-                yield (operator, f"insert {stray}({qubit}) after {shown}", f"{original}\n{family}{stray}({qubit})")
+                yield operator, f"insert {stray}({qubit}) after {shown}", InsertAfter(stray, qubit)

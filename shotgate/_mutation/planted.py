@@ -1,11 +1,13 @@
 """The bugs that a suite plants: a replacement of text, made in memory, or another program."""
 
 import functools
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from shotgate._engine.programs import Build
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import shown
+from shotgate._model.program import Program
 from shotgate._report.model import MutantResult
 from shotgate._sources.base import Alteration
 from shotgate._sources.guppy.loading import defining_file
@@ -43,6 +45,10 @@ class PlantedBug:
     def alone(self) -> "PlantedBug":
         """Itself, as it shares no build."""
         return self
+
+    def built_for(self, test: SuiteTest) -> Collection[Program]:
+        """None: a planted bug is built when it is tried."""
+        return ()
 
     def put_in(self, build: Build) -> tuple[Build, Location | None]:
         """The build with this bug in it, and the line that it changes."""

@@ -2,10 +2,20 @@
 
 import ast
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from shotgate._mutation.operators import Change, ChangeTest, Mutation, ReplaceStatement, ShiftBound, SwapWithNext, edits
+from shotgate._mutation.operators import (
+    INSERTED,
+    Change,
+    ChangeTest,
+    InsertAfter,
+    Mutation,
+    ReplaceStatement,
+    ShiftBound,
+    SwapWithNext,
+    edits,
+)
 from shotgate._sources.guppy.syntax import HELPER, Position, UserFunction, expression, position, prepend
 
 _CHOSEN = f"{HELPER}chosen"
@@ -58,7 +68,7 @@ class _Rewriter(ast.NodeTransformer):
         if not changes or not isinstance(node, ast.stmt):
             return visited
         self._needs_switch |= self._switched
-        statements = [node]
+        statements = [node, *ast.parse("\n".join(_insertions(changes, self._switched))).body]
         for number, change in changes:
             active = f"{_CHOSEN} == {number}" if self._switched else None
             if isinstance(change, ReplaceStatement):
@@ -69,6 +79,18 @@ class _Rewriter(ast.NodeTransformer):
             elif isinstance(change, ShiftBound) and isinstance(node, ast.For) and isinstance(node.iter, ast.Call):
                 _shift(node.iter, change, active)
         return statements
+
+
+def _insertions(changes: Sequence[tuple[int, Change]], switched: bool) -> Iterator[str]:
+    """The calls that follow a statement. One call switches all of a qubit's gates, as branches are slow to compile."""
+    numbers = {change: number for number, change in changes if isinstance(change, InsertAfter)}
+    if not switched:
+        yield from (f"{HELPER}{each.gate}({each.qubit})" for each in numbers)
+        return
+    for qubit in dict.fromkeys(each.qubit for each in numbers):
+        # The switch is never negative.
+        choices = ", ".join(str(numbers.get(InsertAfter(gate, qubit), -1)) for gate in INSERTED)
+        yield f"{HELPER}insert_chosen({qubit}, {_CHOSEN}, {choices})"
 
 
 def _changed_test(test: str, change: ChangeTest, active: str | None) -> ast.expr:

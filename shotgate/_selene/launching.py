@@ -3,7 +3,7 @@
 import contextlib
 import datetime
 import tempfile
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,8 +35,13 @@ class Ran(NamedTuple):
     marks: tuple[Mark, ...] = ()
 
 
-def launch(program: Program, *, shot_timeout: float | None = None, **options: Any) -> Generator[Ran, None, None]:
-    """Shots up to and including the first that fails. `options` go to Selene's `run_shots`."""
+def launch(
+    program: Program, *, shot_timeout: float | None = None, turns: Sequence[upstream.Turn] = (), **options: Any
+) -> Generator[Ran, None, None]:
+    """Shots up to and including the first that fails.
+
+    Any `turns` replace the program's arguments, and `options` go to Selene's `run_shots`.
+    """
     upstream.adapt_to_worker()
     binary = program.binary
     per_shot = datetime.timedelta(seconds=shot_timeout) if shot_timeout else None
@@ -51,7 +56,7 @@ def launch(program: Program, *, shot_timeout: float | None = None, **options: An
         shots: Any = instance.run_shots(
             parse_results=False, timeout=Timeout(backend_startup=_STARTUP, per_shot=per_shot), **options
         )
-        with upstream.providing(program.arguments) as started, contextlib.closing(shots):
+        with upstream.providing(program.arguments, turns) as started, contextlib.closing(shots):
             for index, entries in enumerate(shots):
                 if index == 0:
                     started()

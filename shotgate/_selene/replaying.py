@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import selene_core
 
-from shotgate._errors import Location
+from shotgate._errors import Location, ShotgateError
 from shotgate._model.circuit import Circuit, Kind, Operation, Record
 from shotgate._model.outcomes import Shot
 from shotgate._model.program import Program
 from shotgate._model.registers import Mark
 from shotgate._selene import plugins, upstream
 from shotgate._selene.failures import Cause, Failure
-from shotgate._selene.launching import launch
+from shotgate._selene.launching import Ran, launch
 
 MAX_OPERATIONS = 200_000
 # As many as Stim takes. Selene's runtime spends a little on each in every shot, so replays begin with fewer.
@@ -29,6 +29,8 @@ _SECONDS = 3.0
 _RECORDS_PER_LAUNCH = 4096
 # Starting the emulator costs as much as a hundred replays, so the first launch also tries every record this long.
 _PREFETCHED_BITS = 4
+# Programs that share a launch get this many operations and seconds for a shot. A longer one gains little by sharing.
+_SHARED_OPERATIONS, _SHARED_SECONDS = 2000, 0.5
 # Modelled seconds: a launch, and a record with a few outputs, as timed on a 2 GHz Xeon. Costs are modelled and never
 # measured at run time, so that every machine chooses the same method.
 LAUNCH_COST, RECORD_COST = 0.008, 1.5e-4
@@ -52,6 +54,9 @@ class Script(NamedTuple):
 
     record: Record
     shot_number: int = 0
+
+
+_SHORT_SCRIPTS = tuple(Script(bytes(bits)) for bits in product((0, 1), repeat=_PREFETCHED_BITS))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -86,9 +91,10 @@ class _ReplayPlugin(selene_core.Simulator):
 class Replayer:
     """Replays one program, and remembers every trace."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, circuits: dict[int, Circuit] | None = None) -> None:
         self.program = program
-        self._circuits: dict[int, Circuit] = {}
+        # By digest. A log spells each circuit out only once, so Replayers that read one log must share these.
+        self._circuits = {} if circuits is None else circuits
         self._known: dict[Script, Trace] = {}
         # A script that begins with a whole record gives that record's trace. These are their lengths.
         self._whole: dict[Script, Trace] = {}
@@ -104,9 +110,8 @@ class Replayer:
         if not self.program.binary.traits.reads_shot_number:
             scripts = [Script(script.record) if script.shot_number else script for script in scripts]
             if not self._known:
-                short = (Script(bytes(bits)) for bits in product((0, 1), repeat=_PREFETCHED_BITS))
                 # This launch ends at the first panic, at no loss.
-                self._launch([*scripts[:_RECORDS_PER_LAUNCH], *short], 0)
+                self._launch([*scripts[:_RECORDS_PER_LAUNCH], *_SHORT_SCRIPTS], 0)
         waiting = list(dict.fromkeys(scripts))
         while waiting:
             batch, waiting = waiting[:_RECORDS_PER_LAUNCH], waiting[_RECORDS_PER_LAUNCH:]
@@ -146,7 +151,12 @@ class Replayer:
         with self.options([script.record for script in scripts]) as (options, log):
             options["n_qubits"] = self._qubits
             shots = list(launch(self.program, shot_timeout=_SECONDS, shot_offset=first_shot, **options))
-            logged = plugins.read_log(log)
+            self.learn(scripts, shots, plugins.read_log(log))
+
+    def learn(
+        self, scripts: Sequence[Script], shots: Sequence[Ran], logged: Sequence[tuple[int, plugins.Entries]]
+    ) -> None:
+        """Remember the trace of each script that has a shot."""
         for index, (script, ran) in enumerate(zip(scripts, shots, strict=False)):
             failure = ran.failure
             if (
@@ -192,7 +202,42 @@ def circuit_from_log(digest: int, entries: plugins.Entries) -> Circuit:
     return Circuit(operations=tuple(operations), digest=digest, checkpoints=tuple(checkpoints))
 
 
+# The Replayers that `replay_ahead` has made, until they are asked for.
+_ahead: dict[Program, Replayer] = {}
+
+
 @functools.lru_cache(maxsize=8)
 def replayer_for(program: Program) -> Replayer:
     """The program's one Replayer, so that all its experiments share their traces."""
-    return Replayer(program)
+    return _ahead.pop(program, None) or Replayer(program)
+
+
+def replay_ahead(programs: Iterable[Program]) -> None:
+    """Make the first replays of Programs that differ only in their arguments in one launch, and not in one each."""
+    alike: dict[tuple[Path, int | None], list[Program]] = {}
+    for program in dict.fromkeys(programs):
+        if not program.binary.traits.reads_shot_number and not program.binary.traits.irreproducible:
+            alike.setdefault((program.binary.file, program.qubit_limit), []).append(program)
+    for waiting in alike.values():
+        # A program that fails here is left to a launch of its own, which will say why.
+        with contextlib.suppress(ShotgateError):
+            while len(waiting) > 1:
+                del waiting[: _replay_together(waiting) + 1]
+
+
+def _replay_together(programs: Sequence[Program]) -> int:
+    """Replay the programs in turn, and return how many came before the first that failed."""
+    scripts = [Script(b""), *_SHORT_SCRIPTS]
+    turns = [range(start, start + len(scripts)) for start in range(0, len(scripts) * len(programs), len(scripts))]
+    arguments = [(turn, program.arguments) for turn, program in zip(turns, programs, strict=True)]
+    records = [script.record for script in scripts] * len(programs)
+    with Replayer(programs[0]).options(records, _SHARED_OPERATIONS) as (options, log):
+        options["n_qubits"] = programs[0].qubit_limit or _FIRST_QUBITS
+        launched = launch(programs[0], shot_timeout=_SHARED_SECONDS, turns=arguments, **options)
+        shots = [ran for ran in launched if not ran.failure]
+        logged = plugins.read_log(log)
+    finished, circuits = len(shots) // len(scripts), dict[int, Circuit]()
+    for program, turn in zip(programs[:finished], turns, strict=False):
+        _ahead[program] = Replayer(program, circuits)
+        _ahead[program].learn(scripts, shots[turn.start : turn.stop], logged[turn.start : turn.stop])
+    return finished

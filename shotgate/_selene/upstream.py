@@ -18,6 +18,7 @@ from hugr import Hugr
 from hugr.package import Package
 from hugr.passes.composable import ComposablePass, PassResult
 from selene_argreader_plugin import ArgProvider
+from selene_argreader_plugin.provider import RunInputs, ShotInput
 from selene_formats.trace_stream import iter_trace_stream_records
 from selene_sim.instance import SeleneInstance
 from selene_sim.process import SeleneProcess
@@ -35,6 +36,9 @@ _TRACE_HEADER = {"format": "selene.trace.msgpack", "format_version": 1}
 _ARGUMENTS_VARIABLE = "SELENE_ARGREADER_INPUT_FILE"
 _symbolize, _wait = StackTrace.symbolize, SeleneProcess.wait
 _exit_codes: dict[Path, int] = {}
+
+# Some shots' numbers, and the run-time arguments that they get.
+type Turn = tuple[range, Mapping[str, Any]]
 
 
 def zig_target() -> str | None:
@@ -108,13 +112,15 @@ def bitcode(instance: SeleneInstance) -> bytes | None:
 
 
 @contextlib.contextmanager
-def providing(arguments: Mapping[str, Any]) -> Iterator[Callable[[], object]]:
+def providing(arguments: Mapping[str, Any], turns: Sequence[Turn] = ()) -> Iterator[Callable[[], object]]:
     """Give run-time arguments to the next emulator, and yield what to call once it has started.
 
-    ArgProvider alone allows one emulator at a time.
+    ArgProvider alone allows one emulator at a time, and writes arguments that vary out for every shot.
     """
     provider = ArgProvider()
     provider.set_constant_args(**arguments)
+    if turns:
+        provider.run_inputs = RunInputs([ShotInput(shots.start, shots.stop, dict(its)) for shots, its in turns])
     with provider if arguments else contextlib.nullcontext():
         yield lambda: os.environ.pop(_ARGUMENTS_VARIABLE, None)
 

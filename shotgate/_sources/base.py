@@ -29,6 +29,8 @@ class Alteration:
     variant: ProgramRef | None = None
     # Optimising is slow, and changes gate counts but no ideal distribution.
     skips_optimising: bool = False
+    # Let a run-time argument choose the basis of returned qubits, so that one build serves every basis.
+    switches_basis: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -79,6 +79,8 @@ def serve(
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
         # Collecting inherited objects would only copy their pages.
         gc.freeze()
+        # Compiling makes millions of objects, and few cycles.
+        gc.set_threshold(200_000)
         _isolate(folder, output)
         message = pickle.dumps(("done", _result(run)))
         # The parent reads no output while it receives the result, so a thread still printing could stall us both.

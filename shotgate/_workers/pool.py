@@ -82,7 +82,7 @@ class Workers:
     """
 
     def __init__(self, jobs: int | None = None, progress: Progress | None = None) -> None:
-        self._jobs = jobs or _available_cores()
+        self.jobs = jobs or _available_cores()
         self._progress = progress
         self._running: list[_Worker] = []
         self._warned_of_slow_build = False
@@ -105,7 +105,7 @@ class Workers:
         results: dict[int, Result | ShotgateError] = {}
         started = 0
         while len(results) < len(tasks):
-            while started < len(tasks) and len(self._running) < self._jobs:
+            while started < len(tasks) and len(self._running) < self.jobs:
                 self._start(started, tasks[started])
                 started += 1
             if self._progress:
@@ -172,7 +172,7 @@ class Workers:
                 os.setpgid(0, 0)
                 self._guardian.adopt_caller()
                 os.close(output.reader)
-                serve(task.run, theirs, output.writer, folder, lost_threads=threaded, jobs=self._jobs)
+                serve(task.run, theirs, output.writer, folder, lost_threads=threaded, jobs=self.jobs)
             with contextlib.suppress(OSError):
                 os.setpgid(pid, pid)
             deadline = time.monotonic() + task.timeout

@@ -10,7 +10,7 @@ from shotgate._engine.passes import ideal_pass
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._model.basis import Basis
 from shotgate._mutation.campaign import attempt
-from shotgate._mutation.generated import GeneratedBug, list_mutations, needs_only_outcomes
+from shotgate._mutation.generated import GeneratedBug, is_blind_to_gates, list_mutations
 from shotgate._mutation.operators import edits
 from shotgate._mutation.rewriting import Generated, mutated
 from shotgate._sources.guppy.syntax import Gate, UserFunction
@@ -68,7 +68,7 @@ def test_swapping_two_gates_that_commute_is_caught():
     name = "steane.encode:reorder:cx(block[0], block[6])"
     [test] = load_yaml_suite(ROOT / "examples/fault_tolerance/steane.yaml").tests
     [mutation] = [each for each in list_mutations(test) if each.name == name]
-    assert not needs_only_outcomes(test)
+    assert not is_blind_to_gates(test)
     assert attempt(GeneratedBug(mutation), ideal_pass(Build(test=test))).caught_by == [test.assertions[0].name]
 
 

@@ -127,7 +127,7 @@ def _from_function(
         platform=settings.platform or own_platform or "helios",
         qubit_limit=settings.qubits or entry.expected_qubits,
         with_lines=request.with_lines,
-        arguments=entry.arguments,
+        arguments={**entry.arguments, **entry.switches},
         returned=entry.returned,
         registers=entry.registers,
         warnings=(

@@ -14,10 +14,11 @@ from guppylang.defs import GuppyFunctionDefinition
 from shotgate._checks.values import suggestion
 from shotgate._errors import ShotgateError
 from shotgate._model.outcomes import qubit_tags
+from shotgate._model.program import MOST_SWITCHED_QUBITS, basis_switch
 from shotgate._model.registers import CONTROL, Register
 from shotgate._sources.base import Request
 from shotgate._sources.guppy import upstream
-from shotgate._sources.guppy.harness import Call, calling, reading_out
+from shotgate._sources.guppy.harness import Call, calling, reading_out, returned_width
 from shotgate._sources.guppy.importing import Importer, users_modules
 from shotgate._sources.guppy.literals import Literals
 from shotgate._sources.guppy.loading import attribute, loaded
@@ -35,6 +36,8 @@ class Entry:
     function: _Function
     # For the entrypoint, at run time. A subroutine's are compiled in.
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    # Run-time arguments that Shotgate's own code reads.
+    switches: Mapping[str, int] = field(default_factory=dict)
     returned: int | None = None
     registers: tuple[Register, ...] = ()
     expected_qubits: int | None = None
@@ -56,10 +59,12 @@ def entry_for(function: _Function, arguments: Mapping[str, Any], request: Reques
     known: dict[str, Any] = {"arguments": plain, "expected_qubits": upstream.expected_qubits(function)}
     if signature.output.text == "None":
         return Entry(function=function, **known)
-    harness = reading_out(function, signature, request.basis, request.form)
-    width = signature.output.width
+    width = returned_width(signature)
+    switched = request.alteration.switches_basis and width <= MOST_SWITCHED_QUBITS
+    harness = reading_out(function, signature, None if switched else request.basis, request.form)
     if request.form == "outcomes":
-        return Entry(function=harness, returned=width, **known)
+        switches = basis_switch(request.basis.for_returned(width)) if switched else {}
+        return Entry(function=harness, returned=width, switches=switches, **known)
     return Entry(function=harness, registers=tuple(Register(tag, 1, False) for tag in qubit_tags(width)), **known)
 
 

@@ -13,6 +13,7 @@ from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis
 from shotgate._model.outcomes import READOUT_TAG
 from shotgate._model.registers import ENTERING, LEAVING, Form, Register, bit_text
+from shotgate._sources.guppy.helpers import rotate_as_chosen
 from shotgate._sources.guppy.importing import register_source
 from shotgate._sources.guppy.literals import Literals
 from shotgate._sources.guppy.shapes import Parameter, Shape, Signature
@@ -28,6 +29,7 @@ _NAMES = {
     # Guppy knows these by their names.
     **{name: getattr(builtins, name) for name in ("array", "comptime", "control", "nat")},
     **{"__name__": "shotgate_read_out", "_guppy": guppy, "_output": builtins.output, "_state_output": state_output},
+    "_rotate_as_chosen": rotate_as_chosen,
 }
 _serial = itertools.count()
 
@@ -108,6 +110,16 @@ class _Body:
             else:
                 self.lines += [f"_{gate}({name}[{index}])" for index, its in enumerate(ours) for gate in its]
 
+    def rotate_as_chosen(self, parts: Sequence[_Part]) -> None:
+        """Turn each qubit to the letter that it is given at run time."""
+        first = 0
+        for name, length in parts:
+            one = f"_rotate_as_chosen({name}, {first})"
+            self.lines.append(
+                one if length is None else f"for _i in range({length}): _rotate_as_chosen({name}[_i], {first} + _i)"
+            )
+            first += 1 if length is None else length
+
     def mark(self, tag: str, parts: Sequence[_Part]) -> None:
         """Nothing else says which wire holds which qubit: swaps only rename wires, and the compiler reorders gates."""
         self.lines += [f"_state_output({tag!r}, {part.name})" for part in parts if part.length != 0]
@@ -137,19 +149,31 @@ def _unreachable(shape: Shape) -> ShotgateError:
     )
 
 
-def reading_out(function: _Function, signature: Signature, basis: Basis, form: Form) -> _Function:
-    """An entrypoint that calls the function, and measures the qubits that it returns in this basis, or marks them."""
+def returned_width(signature: Signature) -> int:
+    """How many qubits the function returns. Raises unless they can be measured."""
     output = signature.output
     if not output.has_qubits or output.open_lengths():
         raise ShotgateError(
             f"The program returns `{output.text}`, which Shotgate can't measure.",
             help="Return a qubit, or a tuple, array or struct of qubits; or return None and report with `output`.",
         )
+    return output.width
+
+
+def reading_out(function: _Function, signature: Signature, basis: Basis | None, form: Form) -> _Function:
+    """An entrypoint that calls the function, and measures the qubits that it returns in this basis, or marks them.
+
+    With no basis, a run-time argument gives it.
+    """
+    output = signature.output
     body = _Body(Literals())
     returned = body.assign(f"_program({', '.join(each.name for each in signature.parameters)})")
     parts = body.take_apart(returned, output, longest_unpacked=_LONGEST_UNPACKED)
     if form == "outcomes":
-        body.apply(parts, [_ROTATIONS[letter] for letter in basis.for_returned(output.width)])
+        if basis is None:
+            body.rotate_as_chosen(parts)
+        else:
+            body.apply(parts, [_ROTATIONS[letter] for letter in basis.for_returned(output.width)])
         body.report([(READOUT_TAG, part) for part in parts])
     else:
         body.leave(parts)

@@ -2,10 +2,12 @@
 
 from typing import no_type_check
 
+from guppylang import guppy
 from guppylang.std import quantum
 from guppylang.std.angles import angle
 from guppylang.std.quantum import functional
 
+from shotgate._model.program import BASIS_SWITCH
 from shotgate._sources.guppy import upstream
 from shotgate._sources.guppy.syntax import HELPER, HELPER_GATES
 
@@ -19,8 +21,38 @@ def read_switch() -> int:
     """The number of the mutant that is picked."""
 
 
+@guppy
+@no_type_check
+def insert_chosen(q: quantum.qubit, chosen: int, number_of_x: int, number_of_z: int, number_of_s: int) -> None:
+    """Apply the gate whose mutant is picked, if any."""
+    if chosen == number_of_x:
+        quantum.x(q)
+    elif chosen == number_of_z:
+        quantum.z(q)
+    elif chosen == number_of_s:
+        quantum.s(q)
+
+
+@upstream.argument_reader(BASIS_SWITCH)
+@no_type_check
+def read_basis() -> int:
+    """The letters of the returned qubits, as `basis_switch` writes them."""
+
+
+@guppy
+@no_type_check
+def rotate_as_chosen(q: quantum.qubit, index: int) -> None:
+    """Turn a returned qubit, so that measuring it measures its letter."""
+    letter = (read_basis() >> 2 * index) & 3
+    if letter == 2:
+        quantum.sdg(q)
+    if letter != 0:
+        quantum.h(q)
+
+
 HELPERS: dict[str, object] = {
     f"{HELPER}read_switch": read_switch,
+    f"{HELPER}insert_chosen": insert_chosen,
     f"{HELPER}angle": angle,
     **{f"{HELPER}{gate}": getattr(quantum, gate) for gate in HELPER_GATES},
     **{f"{HELPER}functional_{gate}": getattr(functional, gate) for gate in HELPER_GATES},
