@@ -24,8 +24,8 @@ from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import SuiteTest
 from shotgate._workers.pool import Task, Workers
 
-# A mutant may take this many times as long as the original, plus enough to give up on solving it exactly.
-_SLOWDOWN, _GRACE_SECONDS = 10, 15.0
+# After this many times the original's time and these seconds more, a mutant is checked for a shot that doesn't end.
+_SLOWDOWN, _GRACE_SECONDS = 10, 4.0
 
 # Each mutation, with the tests that reach it.
 type Reached = dict[Mutation, list[SuiteTest]]

@@ -20,6 +20,10 @@ _TIGHT = 1e-8
 # The state of a wider program is too slow to have under noise.
 _MOST_NOISY_WIRES = 8
 _RETURN_THEM = "Name a function that returns its qubits, and `init` will pin their state."
+_DECODED = (
+    "The suite misses a bug that the program's own decoding hides, as different measurements give the same outcome. "
+    "Report the measurements too, or test the decoding with `faults: 1`."
+)
 _ONE_INPUT = (
     "The suite tests only the input of all zeros, as the subroutine has no table or matrix that can be written down. "
     "Give a smaller width, or add `computes`, `unitary` or other `inputs`."
@@ -66,6 +70,8 @@ def observe(build: Build, stem: str) -> Observed:
     elif not pins or len(usual_parts(state)) < sum(not each.shots[0].ending for each in state.parts):
         blindness = "may miss some phases" if snapshots else "can see no phase"
         cautions.append(f"The suite {blindness}, as no few bases pin the state. {_RETURN_THEM * (not state.named)}")
+    if any(len(set(each.shots)) < len(each.shots) for each in state.parts):
+        cautions.append(_DECODED)
     return Observed(in_z=in_z, pinned=pinned, cautions=cautions)
 
 

@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from shotgate._checks.base import Check
+from shotgate._checks.outcome_check import OutcomeCheck
 from shotgate._engine.final_states import (
     SAME,
     FinalState,
@@ -242,14 +244,21 @@ def _in_bases(case: _Case, views: Mapping[tuple[str, str], View]) -> _Comparison
 
 def _tolerated_faults(build: Build) -> list[Fields]:
     """Those of the test's own assertions that would also hold with `faults: 1`, with that added."""
-    checks = [each.check for each in build.test.assertions if each.check.ideal and dict(each.check).get("faults") == 0]
-    written = (check.model_dump(mode="json", exclude_unset=True, exclude_none=True) for check in checks)
-    candidates = [
-        {key: value or "completed" if key == "given" else value for key, value in fields.items() if key != "name"}
-        | {"faults": 1}
-        for fields in written
-    ]
+    checks = (each.check for each in build.test.assertions if each.check.ideal)
+    candidates = [fields for check in checks if (fields := _with_one_fault(check))]
     return [fields for fields, verdict in judged(candidates, build) if verdict is Verdict.PASS]
+
+
+def _with_one_fault(check: Check) -> Fields | None:
+    """The check with `faults: 1`, if it takes that. A table of one outcome does, as the only state allowed."""
+    written = check.model_dump(mode="json", exclude_unset=True, exclude_none=True, exclude={"name"})
+    fields = {key: value or "completed" if key == "given" else value for key, value in written.items()}
+    if dict(check).get("faults") == 0:
+        return fields | {"faults": 1}
+    if isinstance(check, OutcomeCheck) and "expected" in fields and len(states := list(check.named_outcomes())) == 1:
+        reading: Fields = {key: fields[key] for key in ("basis", "outputs", "given") if key in fields}
+        return {"type": "allowed_states", "states": states, **reading, "faults": 1}
+    return None
 
 
 def _with_faults(case: _Case, candidates: list[Fields]) -> _Comparison:

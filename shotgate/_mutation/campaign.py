@@ -17,6 +17,11 @@ from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import SuiteTest
 from shotgate._workers.pool import Task, Workers
 
+_UNREADABLE_HELP = (
+    "With this bug the gate stops with an error, and no check fails. "
+    "If that will do, put `# shotgate: no-mutate` on the line, or use --min-score."
+)
+
 
 class Bug(Protocol):
     """A change to a program that its tests should notice."""
@@ -161,9 +166,10 @@ def run_campaign(mutants: Sequence[Mutant], report: Report, workers: Workers) ->
         elif error := _settle(result, next(outcomes)):
             result.verdict, result.message = "error", error.message
             # The mutant is what needs correcting, and the program's own lines are innocent.
+            hint = error.help if error.location is None else "Correct the mutant."
             blamed = ShotgateError(
                 f"The mutant `{result.label}` can't be judged. {error.message}",
-                help=error.help if error.location is None else "Correct the mutant.",
+                help=hint if result.kind == "planted" else _UNREADABLE_HELP,
                 location=mutant.bug.location,
                 detail=error.detail,
             )

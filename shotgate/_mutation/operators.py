@@ -113,7 +113,7 @@ def edits(function: UserFunction) -> list[Edit]:
     """Every bug that can be generated in the function, apart from those on exempt lines."""
     found = []
     repeats: Counter[str] = Counter()
-    top = _Context(function.tree.name, function.can_branch)
+    top = _Context(function.name, function.can_branch)
     following = dict(_neighbours(function.tree))
     for node, context in _statements(function, function.tree, top):
         header = _header(node)

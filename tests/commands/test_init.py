@@ -109,6 +109,10 @@ def turned() -> None:
     output("m", measure(q).read())
 
 @guppy
+def voted() -> None:
+    output("m", measure(qubit()).read() & measure(qubit()).read())
+
+@guppy
 def filtered() -> array[qubit, 9]:
     flag = qubit(); ry(flag, pi / 8)
     if measure(flag).read(): exit("filtered", 1)
@@ -127,6 +131,7 @@ def test_what_a_snapshot_would_miss_is_pinned_or_named(project):
 
     assert "only the input of all zeros" in found("wide", lambda build: observe(build, "p").cautions[-1])
     assert "what the subroutine reports: s." in found("syndrome", lambda build: pin_subroutine(build, "p")[0].caution)
+    assert "the program's own decoding hides" in found("voted", lambda build: observe(build, "p").cautions[-1])
     assert {each.get("basis", "Z") for each in found("turned", fields)} == {"Z", "X", "Y"}
     assert [each["equals"] for each in found("filtered", fields) if each.get("state") == "exit"] == [
         pytest.approx(0.038, abs=1e-3)

@@ -137,6 +137,7 @@ def test_mutate_annotates_each_missed_mutant_and_advises(project, action):
     step = action(mode="mutate", token="")
     assert (step.code, step.annotated("error")) == (1, ["suites/prog.py:5"] * 2 + ["suites/prog.py:6"] * 4)
     assert "```yaml\n  - type: distribution_tvd\n    basis: X" in step.summary
+    assert "No test reaches anything to mutate" in action(mode="mutate", token="", only="suites/suite.yaml").summary
 
 
 @pytest.mark.slow

@@ -114,7 +114,7 @@ def test_gates_in_parameters_factories_and_methods_are_reached_and_the_rest_is_n
     project.suite({"assertions": [only("00")]})
     assert {name for name in listed(project) if ":delete:" in name} == {
         *("prog.make.gadget:delete:entangle(a, b)", "prog.make.gadget:delete:rotate(b, angle(0.3))"),
-        *("prog.apply:delete:h(q)", "prog.twice:delete:gate(q)"),
+        *("prog.Mixer.apply:delete:h(q)", "prog.twice:delete:gate(q)"),
     }
     warnings = capsys.readouterr().err
     assert (warnings.count("can't be mutated"), warnings.count("`hidden` runs while `t` is compiled")) == (1, 1)

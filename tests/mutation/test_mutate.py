@@ -275,7 +275,8 @@ def test_a_subroutine_is_compared_by_its_operator(project, monkeypatch):
     assert sorted(verdicts(result).values()) == ["equivalent", "missed", "missed", "missed"]
 
 
-def test_a_correction_that_only_a_fault_needs_is_missed_for_want_of_faults(project):
+@pytest.mark.parametrize("check", [only("0", given="completed"), tvd({"0": 1}, given="completed")])
+def test_a_correction_that_only_a_fault_needs_is_missed_for_want_of_faults(project, check):
     source = """
     @guppy
     def main() -> None:
@@ -284,7 +285,7 @@ def test_a_correction_that_only_a_fault_needs_is_missed_for_want_of_faults(proje
             exit("disagreed")
         output("m", first)
     """
-    result = mutated(project, source, only("0", given="completed"))
+    result = mutated(project, source, check)
     assert advice(result, "drop-check") == only("0", given="completed", faults=1)
 
 
