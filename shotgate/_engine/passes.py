@@ -68,7 +68,8 @@ def _run(job: Pass) -> PassResults:
 def _results(job: Pass, judgements: dict[str, Judgement]) -> PassResults:
     test, results = job.test, PassResults()
     for assertion in job.assertions:
-        judgement, need = judgements[assertion.name], assertion.check.needs(job.terms(assertion))[0]
+        judgement, needs = judgements[assertion.name], assertion.check.needs(job.terms(assertion))
+        need = needs[0]
         if error := judgement.error:
             if isinstance(error, UncertainReadout) and error.operation is not None and not error.location:
                 error.location = measuring_line(job, need)
@@ -77,8 +78,10 @@ def _results(job: Pass, judgements: dict[str, Judgement]) -> PassResults:
             results.checks.append(check_result(test, assertion, job.stage, failed=True))
             continue
         assert judgement.finding is not None
-        if warning := basis_warning(job, need, judgement.finding.tags):
-            results.warnings.append(Problem.of(test.locate(warning, assertion), test.name))
+        # A reference's basis can mislead as much as the program's own.
+        for each in (need, *(each for each in needs if each.against)):
+            if warning := basis_warning(job, each, judgement.finding.tags):
+                results.warnings.append(Problem.of(test.locate(warning, assertion), test.name))
         if job.stage == "ideal" and (warning := loose_pass(assertion, judgement.finding)):
             results.warnings.append(Problem.of(test.locate(warning, assertion), test.name))
         program = job.build.program(ProgramKey.of(need))

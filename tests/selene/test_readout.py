@@ -103,6 +103,19 @@ def test_a_tag_left_in_z_is_named_and_its_mapping_catches_a_dropped_correction(p
     assert (result.code, result.mutants["dropped"]["caught_by"]) == (0, ["by-tag"])
 
 
+def test_a_tag_that_only_the_reference_leaves_in_z_is_named(project):
+    project.program(program(STEERED.format("z(q)")), "suites/reference.py")
+    project.program(program(STEERED.format("pass")))
+    reference = {
+        "name": "reference",
+        "program": "reference.py:main",
+        "assertions": [only("00", "11", basis={"q": "X"})],
+    }
+    project.suite({"assertions": [{"type": "differential", "against": "reference", "basis": "X"}]}, reference)
+    [warning] = project.shotgate("run").report["warnings"]
+    assert "`bit` stays in Z" in warning["message"]
+
+
 def test_a_herald_stays_in_z_whether_measured_or_returned(project):
     pair = "\n@guppy\ndef pair() -> tuple[qubit, qubit]:\n    a, b = plus(), plus(); cz(a, b)\n    return a, b\n"
     source = program('a, b = pair(); output("q0", read(a)); output("q1", read(b))') + pair
