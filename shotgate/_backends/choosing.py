@@ -11,6 +11,7 @@ from shotgate._backends.repertoire import PILOT_SIZES, repertoire_of
 from shotgate._errors import ShotgateError
 from shotgate._model.evidence import Distribution, Evidence, OperationCounts, Outcomes, Shots
 from shotgate._model.experiment import Experiment, Need, NeedOutcomes
+from shotgate._model.finding import Aside
 
 # Allowances for exact backends, in modelled seconds. Up to the first, only the reference's cost is consulted.
 _PATIENCE, _INSISTENCE = 5.0, 60.0
@@ -127,7 +128,8 @@ def _explained(
 ) -> Evidence:
     """Sampled evidence, with notes on why it is sampled and with whatever was computed first."""
     if unsolved:
-        evidence.notes.append(f"Sampled, because {unsolved.reason}{_left_over(unsolved.partial)}.")
+        note = f"Sampled, because {unsolved.reason}{_left_over(unsolved.partial)}."
+        evidence.notes.append(note if _left_over(unsolved.partial) else Aside(note))
     if experiment.noise:
         reasons = [refusal.reason for refusal in refusals if not unsolved or refusal.reason != unsolved.reason]
         evidence.notes += [f"Selene drew every shot, because {reason}." for reason in reasons]

@@ -11,7 +11,7 @@ from shotgate._checks.drawing import Take
 from shotgate._checks.outcome_check import Expecting, OutcomeCheck
 from shotgate._checks.values import ErrorRate, NonNegative, PositiveCount
 from shotgate._errors import ShotgateError
-from shotgate._model.finding import Finding, Quantity
+from shotgate._model.finding import Aside, Finding, Quantity
 from shotgate._stats.evidence import ROUNDING
 from shotgate._stats.fixed_size import SMALLEST_SIGNIFICANCE, chi_square_p_value, entropy, kl_divergence
 from shotgate._stats.sequential import Verdict
@@ -61,7 +61,7 @@ def _estimate(name: str, value: float, holds: bool, weights: Mapping[str, float]
         distance=value,
         quantity=Quantity(name=name, value=value),
         alpha=None,
-        notes=(note,),
+        notes=(Aside(note),),
     )
 
 
@@ -88,7 +88,7 @@ class ChiSquare(Expecting, FixedSizeCheck):
             weights, self.expected, shots=shots, significance=significance, seed=terms.seed, exact=exact
         )
         rejected = p_value <= significance
-        note = (
+        note = Aside(
             f"{'Rejected' if rejected else 'Not rejected'} at {shots:,} shots: p = {p_value:.2g} against "
             f"{significance:g}. chi_square has no missed-bug guarantee."
         )

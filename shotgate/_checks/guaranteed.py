@@ -10,7 +10,7 @@ from shotgate._checks.drawing import Take
 from shotgate._checks.outcome_check import OutcomeCheck
 from shotgate._checks.values import NonNegative, Positive
 from shotgate._errors import ShotgateError
-from shotgate._model.finding import Finding, Quantity
+from shotgate._model.finding import Aside, Finding, Quantity
 from shotgate._stats.evidence import ROUNDING
 from shotgate._stats.rule import Rule
 from shotgate._stats.sequential import FORECAST_LIMIT, Look, Verdict, run_rule, shots_to_decide, shots_to_pass
@@ -103,7 +103,7 @@ class GuaranteedCheck(OutcomeCheck):
         rule = self.rule(terms.alpha, terms.budget)
         trail: list[Look] = []
         verdict = run_rule(rule, take, trail=trail if terms.explain else None)
-        between = (
+        between = Aside(
             "Passed with an estimate above allow: the distance is below detect, "
             "and between the two a sampled check may go either way."
         )

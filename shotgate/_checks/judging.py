@@ -11,7 +11,7 @@ from shotgate._checks.reading import Reader, choose_tags
 from shotgate._checks.vacuity import require_meaning, require_reports, require_tags, uneven_tags, unreported_tags
 from shotgate._errors import ShotgateError
 from shotgate._model.evidence import Distribution, Outcomes, Shots
-from shotgate._model.finding import Finding
+from shotgate._model.finding import Aside, Finding
 from shotgate._model.outcomes import natural_order
 from shotgate._stats.sequential import FIRST_LOOK, Verdict
 
@@ -82,7 +82,7 @@ def _judge_partly_known(readers: Sequence[Reader], evidence: Sequence[Outcomes],
             return _proved_failure(bounded, evidence)
     finding = _judge_sample(readers, evidence, terms)
     if bounded and finding.verdict is Verdict.INCONCLUSIVE:
-        note = "The shots alone didn't decide it, but no outcome of the unvisited paths could make it fail."
+        note = Aside("The shots alone didn't decide it, but no outcome of the unvisited paths could make it fail.")
         return replace(bounded, exact=False, alpha=finding.alpha, shots=finding.shots, notes=(*bounded.notes, note))
     return finding
 

@@ -24,7 +24,7 @@ from shotgate._model.bench import Bench
 from shotgate._model.branches import Branches, CannotFollow, Route
 from shotgate._model.evidence import Distribution, Evidence, Outcomes
 from shotgate._model.experiment import NeedOutcomes
-from shotgate._model.finding import Finding
+from shotgate._model.finding import Aside, Finding
 from shotgate._model.outcomes import EXIT
 from shotgate._model.registers import Register
 
@@ -119,7 +119,7 @@ class Observable(StateCheck):
         if not finding.weights:
             raise _nothing_counted()
         bases = len(grouped(paulis))
-        notes = (*finding.notes, f"Sampled, with its terms in {bases:,} {'basis' if bases == 1 else 'bases'}.")
+        notes = (*finding.notes, Aside(f"Sampled, with its terms in {bases:,} {'basis' if bases == 1 else 'bases'}."))
         return replace(finding, shots=int(sum(finding.weights.values())), weights={}, notes=notes)
 
     def own_drift(self, evidence: Sequence[Evidence], terms: Terms, shots: int) -> Measured:

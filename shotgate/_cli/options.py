@@ -60,6 +60,7 @@ selection = combine(
     jobs,
 )
 reports = combine(
+    click.option("--verbose", "-v", is_flag=True, help="Print every check and mutant, with its statistics."),
     click.option("--json", "json_file", type=FILE, help="Write the report as JSON."),
     click.option("--junit", "junit_file", type=FILE, help="Write the report as JUnit XML."),
     click.option("--markdown", "markdown_file", type=FILE, help="Write the report as Markdown."),

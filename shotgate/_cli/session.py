@@ -14,10 +14,9 @@ from shotgate._engine.planning import DEFAULT_PATHS, Plan, Selection, make_plan
 from shotgate._engine.results import PassResults
 from shotgate._errors import ShotgateError
 from shotgate._files import shown
-from shotgate._report import wording
 from shotgate._report.model import Problem, Report
 from shotgate._report.renderings import RENDERINGS
-from shotgate._report.terminal import failure_text, make_console, print_report, print_table, problem_block
+from shotgate._report.terminal import failure_text, make_console, print_checks, print_report, problem_block
 from shotgate._sources.catalog import SOURCES
 from shotgate._suite.budgets import DEFAULT_BUDGETS, update_budgets
 from shotgate._suite.discovery import YAML_SUFFIXES
@@ -64,7 +63,7 @@ class _ProgressBar:
         """With no overall verdict, as the run has none."""
         if self._so_far.checks:
             console = make_console()
-            print_table(console, wording.CHECK_COLUMNS, map(wording.check_cells, self._so_far.checks))
+            print_checks(console, self._so_far.checks)
             ending = "INTERRUPTED These are the verdicts so far. The rest was not judged."
             console.print("", "\n\n".join(filter(None, [failure_text(self._so_far), ending])), sep="\n", soft_wrap=True)
 
@@ -129,5 +128,5 @@ def deliver(options: Mapping[str, Any], empty: Report, work: Callable[[Workers],
             click.echo(f"Wrote {file}.", err=True)
         except OSError as error:
             report.errors.append(Problem(message=f"Can't write {shown(file)}: {error.strerror}."))
-    print_report(report, make_console())
+    print_report(report, make_console(), verbose=options["verbose"])
     return report.exit_code

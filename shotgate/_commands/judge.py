@@ -14,11 +14,11 @@ from shotgate._engine.budgeting import BudgetSource, calibrate_command, load_bud
 from shotgate._engine.planning import Plan
 from shotgate._engine.results import check_result
 from shotgate._engine.terms import terms_for
-from shotgate._errors import ShotgateError
+from shotgate._errors import Location, ShotgateError
 from shotgate._files import shown
 from shotgate._model.basis import WrittenBasis, basis_label
 from shotgate._model.evidence import DRAWING_COST, Repertoire, Shots, drawing_without_replacement
-from shotgate._model.finding import Finding
+from shotgate._model.finding import Aside, Finding
 from shotgate._model.outcomes import PANIC
 from shotgate._report.model import Problem, Report, Stage
 from shotgate._suite.budgets import Budget
@@ -50,6 +50,7 @@ def judge_recording(plan: Plan, options: Judging) -> Report:
         report.errors.append(Problem(message=f"There is no test `{options.test}`.", help=hint))
         return report
     recording = read_recording(options.results)
+    _require_stated_basis(recording, options)
     stage: Stage = "noisy" if options.budgets else "ideal"
     usable, by_check = [], dict[str, Budget]()
     for assertion in test.assertions:
@@ -73,12 +74,26 @@ def judge_recording(plan: Plan, options: Judging) -> Report:
             report.errors.append(Problem.of(test.locate(error, assertion), test.name))
             report.checks.append(check_result(test, assertion, stage, failed=True))
         else:
-            stopped = f"It stopped after {finding.shots:,} of the {total:,} shots recorded."
+            stopped = Aside(f"It stopped after {finding.shots:,} of the {total:,} shots recorded.")
             notes = [stopped] if finding.shots < total else []
             report.checks.append(check_result(test, assertion, stage, finding, budget=budget, notes=notes))
     order = [assertion.name for assertion in test.assertions]
     report.checks.sort(key=lambda check: order.index(check.name))
     return report.finished()
+
+
+def _same_basis(first: WrittenBasis, second: WrittenBasis) -> bool:
+    return first == second or (isinstance(first, str) and isinstance(second, str) and len({*first, *second}) == 1)
+
+
+def _require_stated_basis(recording: Recording, options: Judging) -> None:
+    for stated, line in recording.bases.items():
+        if not _same_basis(stated, options.basis):
+            raise ShotgateError(
+                f"This row is in the {stated} basis, and the shots are being judged in {basis_label(options.basis)}.",
+                help="Keep the shots of one basis in a file, and name it with --basis.",
+                location=Location(options.results, line),
+            )
 
 
 def _unusable(check: Check, options: Judging) -> str | None:
@@ -89,8 +104,7 @@ def _unusable(check: Check, options: Judging) -> str | None:
     if not check.ideal and not options.budgets:
         return "It has `ideal: false`, so only --noise judges it."
     ours, theirs = check.basis, options.basis
-    one_letter = isinstance(ours, str) and isinstance(theirs, str) and len({*ours, *theirs}) == 1
-    if ours != theirs and not one_letter:
+    if not _same_basis(ours, theirs):
         wanted = shlex.quote(basis_label(ours))
         return f"These shots are in the {basis_label(theirs)} basis. For shots in this check's, pass --basis {wanted}."
     return None

@@ -99,7 +99,7 @@ def _why_skipped(assertion: Assertion) -> str:
         return "It has `noisy: false`."
     if check.has_budget:
         return "It has no `noisy` limits, and this run has no budgets."
-    return f"{check.type} has no budget under noise: there is no proved bound on its drift."
+    return f"{check.type} has no budget under noise."
 
 
 def _changed_conditions(

@@ -10,7 +10,7 @@ from shotgate._checks.outcome_check import OutcomeCheck
 from shotgate._errors import Location
 from shotgate._files import shown
 from shotgate._model.basis import basis_label
-from shotgate._model.finding import Finding, Quantity
+from shotgate._model.finding import Aside, Finding, Quantity
 from shotgate._model.outcomes import natural_order
 from shotgate._report.faults import FaultMap
 from shotgate._report.model import CheckResult, Problem, Report, Share, Stage
@@ -69,6 +69,7 @@ def check_result(
     """The row for a finding. Without one the check was skipped, or couldn't be judged if `failed`."""
     check = assertion.check
     relaxation = check.relaxation(budget.allow, budget.drift) if budget else None
+    all_notes = [*(_notes(finding) if finding else ()), *filter(None, [relaxation]), *notes]
     return CheckResult(
         test=test.name,
         name=assertion.name,
@@ -82,7 +83,8 @@ def check_result(
         simulator=simulator,
         program_file=shown(program_at.file) if program_at else None,
         program_line=program_at.line if program_at else None,
-        notes=[*(_notes(finding) if finding else ()), *filter(None, [relaxation]), *notes],
+        notes=all_notes,
+        asides=[note for note in all_notes if isinstance(note, Aside)],
         **(_figures(check, finding, budget) if finding else {}),
     )
 

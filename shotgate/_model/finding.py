@@ -11,6 +11,10 @@ from shotgate._stats.sequential import Look, Verdict
 DISALLOWED = "P(disallowed)"
 
 
+class Aside(str):
+    """A note on the statistics behind a verdict. The terminal leaves it out for a check that passes."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Quantity:
     """What a check measured, in the user's terms, with the least and the most that it accepts."""

@@ -92,6 +92,8 @@ class CheckResult(_Record):
     simulator: str | None = None
     tags: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
+    # Those of the notes that are only about the statistics behind the verdict.
+    asides: list[str] = Field(default_factory=list)
     shots_needed: int | None = None
     outcomes: list[Share] = Field(default_factory=list)
     # Shots, and the interval's ends at that point.

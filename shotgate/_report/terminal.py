@@ -9,10 +9,13 @@ from rich.table import Table
 from rich.text import Text
 
 from shotgate._report import change_wording, wording
-from shotgate._report.model import Problem, Report
+from shotgate._report.model import CheckResult, MutantResult, Problem, Report
 from shotgate._report.remedies import best_remedies
 
 _MARGIN = 2
+# With more checks than this, those that pass are only counted.
+_MOST_PASSES_LISTED = 24
+_BRIEF_COLUMNS = ("Verdict", "Test", "Check", "Pass", "Method", "Result", "Headroom")
 _STYLES = {
     **dict.fromkeys(["PASS", "CAUGHT"], "bold green"),
     **dict.fromkeys(["FAIL", "ERROR", "MISSED"], "bold red"),
@@ -30,7 +33,9 @@ def make_console(*, stderr: bool = False) -> Console:
 
 def _block(label: str, title: str, body: str) -> Text:
     title = wording.printable(title)
-    return Text.assemble("\n", (label, _STYLES.get(label, "bold")), f" {title}\n", textwrap.indent(body, " " * _MARGIN))
+    return Text.assemble(
+        "\n", (label, _STYLES.get(label, "bold")), f" {title}".rstrip(), "\n", textwrap.indent(body, " " * _MARGIN)
+    )
 
 
 def problem_block(label: str, problem: Problem) -> Text:
@@ -77,13 +82,47 @@ def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequenc
         table.add_column(columns[index], overflow="fold")
     for row in cells:
         table.add_row(*(Text(row[index], _STYLES.get(row[index], "") if index == 0 else "") for index in used))
-    console.print(table)
+    for line in console.render_lines(table, pad=False):
+        text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
+        text.rstrip()
+        console.print(text, soft_wrap=True)
 
 
-def print_report(report: Report, console: Console) -> None:
-    if report.command != "mutate" or any(check.verdict != "pass" for check in report.checks):
+def _brief_cells(check: CheckResult) -> list[str]:
+    result = " ".join(check.notes) if check.verdict == "skipped" else wording.result(check)
+    words = [check.verdict.upper(), check.test, check.name, check.stage, wording.effort(check)]
+    return [*words, result, wording.number(check.headroom)]
+
+
+def print_checks(console: Console, checks: Sequence[CheckResult]) -> None:
+    """A row for each check, in the user's terms."""
+    print_table(console, _BRIEF_COLUMNS, map(_brief_cells, checks))
+
+
+def _notes(checks: Sequence[CheckResult]) -> Iterator[str]:
+    """What a reader should know of the checks that passed, with each note told once."""
+    titles: dict[str, list[str]] = {}
+    for check in checks:
+        for note in check.notes if check.verdict == "pass" else ():
+            if note not in check.asides:
+                titles.setdefault(note, []).append(wording.check_title(check))
+    for note, its in titles.items():
+        others = f" and {len(its) - 1:,} more" if len(its) > 1 else ""
+        yield wording.printable(f"{its[0]}{others}: {note}")
+
+
+def _needs_attention(mutant: MutantResult) -> bool:
+    return mutant.verdict not in ("caught", "timeout", "equivalent")
+
+
+def print_report(report: Report, console: Console, *, verbose: bool = False) -> None:
+    """What needs attention, and a line for the verdict. With `verbose`, every row and note, with its statistics."""
+    if verbose:
         print_table(console, wording.CHECK_COLUMNS, map(wording.check_cells, report.checks))
-    listed = [each for each in report.mutants if each.kind == "planted" or each.verdict not in ("caught", "timeout")]
+    else:
+        lists_passes = report.command not in ("mutate", "calibrate") and len(report.checks) <= _MOST_PASSES_LISTED
+        print_checks(console, [check for check in report.checks if lists_passes or check.verdict != "pass"])
+    listed = [each for each in report.mutants if verbose or _needs_attention(each)]
     if listed:
         console.print()
         rows = (
@@ -97,7 +136,7 @@ def print_report(report: Report, console: Console) -> None:
     if costs := list(change_wording.cost_rows(report)):
         console.print()
         print_table(console, change_wording.COST_COLUMNS, costs)
-    if notes := list(wording.passing_notes(report)):
+    if notes := list(wording.passing_notes(report) if verbose else _notes(report.checks)):
         console.print(_block("NOTES", "", "\n".join(notes)), soft_wrap=True)
     print_problems(console, (), report.warnings)
     for block in _failures(report):

@@ -71,11 +71,15 @@ def guarantee(report: Report) -> str:
     return f"{plural(report.shots, 'shot')}. {bound}"
 
 
-def method(check: CheckResult) -> str:
+def effort(check: CheckResult) -> str:
+    """`exact`, or the number of shots. Empty if the check wasn't judged."""
     if check.verdict in ("skipped", "error"):
         return ""
-    where = f" ({check.simulator})" if check.simulator else ""
-    return ("exact" if check.method == "exact" else plural(check.shots, "shot")) + where
+    return "exact" if check.method == "exact" else plural(check.shots, "shot")
+
+
+def method(check: CheckResult) -> str:
+    return effort(check) + (f" ({check.simulator})" if check.simulator and effort(check) else "")
 
 
 def measured(check: CheckResult) -> str:
@@ -87,6 +91,14 @@ def measured(check: CheckResult) -> str:
         text += f" ({' to '.join(map(number, check.value_interval))})"
     limits = [number(limit) for limit in check.value_limits if limit is not None]
     return f"{text}, {'limits' if len(limits) == 2 else 'limit'} {' to '.join(limits)}" if limits else text
+
+
+def result(check: CheckResult) -> str:
+    """What `measured` says, or else the distance and its limit."""
+    if measured(check) or check.distance is None or check.allow is None:
+        return measured(check)
+    interval = f" ({' to '.join(map(number, check.interval))})" if check.interval and check.method != "exact" else ""
+    return f"distance {number(check.distance)}{interval}, limit {number(check.allow)}"
 
 
 def check_cells(check: CheckResult) -> list[str]:

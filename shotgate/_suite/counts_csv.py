@@ -26,6 +26,7 @@ _ADD_HEADINGS = "put the headings `outcome` and `count` directly above the count
 # Headings that leave no doubt. Others, such as `shots` or `state`, may be the total or the state prepared.
 _PLAIN_HEADING = re.compile(r"(count|outcome|bit ?_?string)s?", re.IGNORECASE)
 _SHARE_HEADING = re.compile(r"%|prob|percent|pct|share|fraction|proportion|\b(ratio|rate|p)\b", re.IGNORECASE)
+_BASIS_HEADING = re.compile(r"\W*(\w+[ _])?basis\W*", re.IGNORECASE)
 _NOTE_HEADING = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
 _SHARE = re.compile(r"0|1|0?[.,]\d+|1[.,]0+|[\d.,]+(e-\d+| ?%)", re.IGNORECASE)
 # What a number in a title may stand for. After any other word, such as `leaked`, it may be a count.
@@ -57,8 +58,8 @@ class _Columns(NamedTuple):
     shots: int
 
 
-def read_csv_counts(text: str, file: Path) -> tuple[Counter[str], dict[str, int]]:
-    """The count of each outcome, and the line that gives it."""
+def read_csv_counts(text: str, file: Path) -> tuple[Counter[str], dict[str, int], dict[str, int]]:
+    """The count of each outcome, the line that gives it, and a line for each basis that the file names."""
     rows = _split(text)
     for row in rows:
         _require_closed_quotes(row, file)
@@ -76,7 +77,17 @@ def read_csv_counts(text: str, file: Path) -> tuple[Counter[str], dict[str, int]
         for label, value in pairwise(title.texts):
             if counts and TOTAL_NAME.fullmatch(label) and is_count(value):
                 require_total(int(float(value)), counts.total(), Location(file, title.line))
-    return counts, lines
+    return counts, lines, _stated_bases(rows)
+
+
+def _stated_bases(rows: Sequence[_Row]) -> dict[str, int]:
+    """The letters that stand below a cell that says `basis`, or beside one."""
+    found: dict[str, int] = {}
+    for at, row in enumerate(rows):
+        for index in (index for index in row.filled if _BASIS_HEADING.fullmatch(row.cells[index])):
+            cells = [(row.cell(index + 1), row.line), *((each.cell(index), each.line) for each in rows[at + 1 :])]
+            found |= {text.upper(): line for text, line in reversed(cells) if re.fullmatch("[XYZxyz]+", text)}
+    return found
 
 
 def _split(text: str) -> list[_Row]:

@@ -45,6 +45,8 @@ class Recording:
     tagged: Counter[tuple[Entries, str | None]] = field(default_factory=Counter)
     counts: Counter[str] = field(default_factory=Counter)
     lines: dict[str, int] = field(default_factory=dict)
+    # The bases that the file says its shots are in, each with a line that says so.
+    bases: dict[str, int] = field(default_factory=dict)
     registers: dict[str, Counter[str]] = field(default_factory=dict)
 
     @property

@@ -58,7 +58,7 @@ def test_an_unwritable_report_is_an_error_and_an_input_is_never_overwritten(proj
 def test_completion(project):
     environment = os.environ | {
         "_SHOTGATE_COMPLETE": "bash_complete",
-        "COMP_WORDS": "shotgate run --ve",
+        "COMP_WORDS": "shotgate run --veri",
         "COMP_CWORD": "2",
     }
     assert project.python("-m", "shotgate", env=environment).stdout == "plain,--verify-mutants\n"

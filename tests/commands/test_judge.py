@@ -32,6 +32,7 @@ def judge(project, name, content, *assertions, options=(), **settings):
         ("c.csv", "outcome,count,shots\n0011,1510,1510\n1100,1490,1490"),
         ("c.csv", "outcome,decimal,count,result\n0011,3,1510,ok\n1100,12,1490,ok"),
         ("c.csv", ",state,shots,note\n0,0011,1510,leak?\n1,1100,1490,"),
+        ("c.csv", "outcome,count,basis\n0011,1510,ZZZZ\n1100,1490,z"),
         ("c.csv", "pattern,times\n0011,1510\n1100,1490"),
         ("c.json", '{"shots": 3000, "results": [], "counts": {"1100": 1490, "0011": 1510}}'),
         ("c.json", '{"1100": 1490, "0011": 1510}'),
@@ -59,6 +60,8 @@ def test_counts_as_people_save_them(project, name, content):
         (CLEAN.replace("1100", "0011"), "c.csv:3: The outcome `0011` is also on line 2."),
         ("1510,0011\n1490,1100", "c.csv:1: The count of `1510` is `0011`"),
         ("outcome,count\n", "c.csv holds no shots."),
+        ("basis,outcome,count\nZ,0011,1510\nx,1100,1490", "c.csv:3: This row is in the X basis"),
+        (f"Basis:,X\n{CLEAN}", "c.csv:1: This row is in the X basis, and the shots are being judged in Z."),
         (CLEAN.encode("utf-16"), "c.csv is not UTF-8 text."),
     ],
 )

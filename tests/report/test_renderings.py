@@ -4,7 +4,7 @@ from markdown_it import MarkdownIt
 
 from shotgate._report.junit import render_junit
 from shotgate._report.markdown import render_markdown
-from shotgate._report.model import Report
+from shotgate._report.model import MutantResult, Report
 from shotgate._report.terminal import make_console, print_report
 from tests.report.samples import check, hostile_report
 
@@ -43,3 +43,23 @@ def test_five_thousand_checks_fit_with_every_failure_kept():
 
 def test_a_report_of_nothing_is_no_pass():
     assert Report().verdict == Report(checks=[check(verdict="skipped")]).verdict == "error"
+
+
+def printed(capsys, report, **options):
+    print_report(report, make_console(), **options)
+    return capsys.readouterr().out
+
+
+def test_a_passing_run_is_short_and_has_its_statistics_only_when_verbose(capsys):
+    passing = check(notes=["Limit relaxed.", "p = 0.5."], asides=["p = 0.5."])
+    caught = MutantResult(test="t", name="phase", kind="planted", verdict="caught", file="p.py", line=1)
+    report = Report(checks=[passing, passing, check(verdict="skipped", notes=["No budget."])], mutants=[caught])
+    brief, verbose = printed(capsys, report), printed(capsys, report, verbose=True)
+    assert [brief.count(text) for text in ("Limit relaxed.", "No budget.", "limit 0.02", " \n")] == [1, 1, 2, 0]
+    assert [(text in brief, text in verbose) for text in ("p = 0.5.", "Detect", "t:phase")] == [(False, True)] * 3
+
+
+def test_a_long_run_lists_only_what_did_not_pass_and_keeps_every_note_of_a_failure(capsys):
+    failed = check("bad", "fail", notes=["p = 0."], asides=["p = 0."])
+    output = printed(capsys, Report(checks=[check("good")] * 100 + [failed]))
+    assert [text in output for text in ("good", "bad", "p = 0.", "100 checks passed")] == [False, True, True, True]
