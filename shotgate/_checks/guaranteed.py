@@ -17,6 +17,9 @@ from shotgate._stats.sequential import FORECAST_LIMIT, Look, Verdict, run_rule, 
 
 # A forecast is for a typical run. Eight times as many shots cover an unlucky one, or a `given` that few shots meet.
 _FORECASTS_ALLOWED = 8
+# The threshold for a value that was computed and written to twelve decimals: far above that rounding, and far below
+# any bug. It says that the ideal value is exact, and is no limit that a budget could relax.
+EXACT_ALLOW = 1e-8
 
 
 class GuaranteedCheck(OutcomeCheck):
@@ -76,7 +79,7 @@ class GuaranteedCheck(OutcomeCheck):
         self.rule(DEFAULT_ALPHA)
 
     def relaxation(self, allow: float, drift: float) -> str | None:
-        if (written := self.written_allow()) is None or allow <= written:
+        if (written := self.written_allow()) is None or allow <= written or 0 < written <= EXACT_ALLOW:
             return None
         key = self.allow_synonym if self.allow is None and self.allow_synonym else "allow"
         return (

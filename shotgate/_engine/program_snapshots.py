@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shotgate._checks.guaranteed import EXACT_ALLOW
 from shotgate._engine.final_states import FinalState, read_out_state, usual_parts
 from shotgate._engine.pinning import pinning_bases, written_basis
 from shotgate._engine.programs import Build, ProgramKey
@@ -15,8 +16,6 @@ from shotgate._engine.subroutine_snapshots import Pinned
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis, WrittenBasis, basis_label
 
-# Far above the rounding of twelve decimals, and far below any bug.
-_TIGHT = 1e-8
 # The state of a wider program is too slow to have under noise.
 _MOST_NOISY_WIRES = 8
 _RETURN_THEM = "Name a function that returns its qubits, and `init` will pin their state."
@@ -127,5 +126,5 @@ def _assertions(snapshot: Snapshot) -> list[Pinned]:
         comment = f"{source} The {basis_label(snapshot.basis)} basis sees phases that Z can't."
         if snapshot.shots and not snapshot.fits_a_table:
             assertions = [fields for fields in assertions if abs(fields["equals"]) > 0.2]
-    tight = {} if snapshot.shots else {"max_distance" if snapshot.fits_a_table else "tolerance": _TIGHT}
+    tight = {} if snapshot.shots else {"max_distance" if snapshot.fits_a_table else "tolerance": EXACT_ALLOW}
     return [Pinned(comment="" if index else comment, fields=each | tight) for index, each in enumerate(assertions)]

@@ -87,7 +87,7 @@ def test_budgets_have_no_floor_and_say_what_they_relax(project):
     written = {"type": "forbidden_states", "states": ["1"], "allow": 1e-4, "detect": 4e-4}
     high = {"type": "state_probability", "state": "0", "min": 0.99}
     project.suite(
-        {"noise": {"p_meas": 1e-5}, "slack": 0.5, "assertions": [written, tvd({"0": 1})]},
+        {"noise": {"p_meas": 1e-5}, "slack": 0.5, "assertions": [written, tvd({"0": 1}, allow=1e-8)]},
         {"name": "relaxed", "noise": {"p_meas": 0.05}, "assertions": [high]},
     )
     accepted = "The budget accepts P(0) = 0.95 and down to 0.946, where the suite wrote `min: 0.99`."
