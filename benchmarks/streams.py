@@ -1,6 +1,7 @@
 """Error rates on real Selene shots, with one long stream cut into trials.
 
 python -m benchmarks.streams errors   # false failures and catches, for the example suite
+python -m benchmarks.streams noisy    # false failures in the noisy pass, under the example suite's budgets
 python -m benchmarks.streams power    # the power curve
 """
 
@@ -32,6 +33,8 @@ from shotgate._suite.model import Assertion, PlantedMutant, SuiteTest
 from shotgate._workers.pool import Task, Workers
 
 HOUR, USUAL_SHOTS = 3600, 1000
+# A budget is tight, so a noisy trial takes ten times the shots.
+IDEAL_TRIALS, NOISY_TRIALS = 300, 50
 
 
 def selene_stream(
@@ -64,7 +67,7 @@ def false_failures(test: SuiteTest, group: Sequence[Assertion], noisy: bool) -> 
     ideal = take_snapshot(Build(test=test), basis).shares
     failures: Counter[str] = Counter()
     drawn = []
-    for findings, shots in trials(test, group, 300, noisy=noisy):
+    for findings, shots in trials(test, group, NOISY_TRIALS if noisy else IDEAL_TRIALS, noisy=noisy):
         drawn.append(sum(shots.weights.values()))
         failures["ours"] += any(finding.verdict != "pass" for finding in findings.values())
         seen: Counter[str] = Counter()
@@ -94,10 +97,14 @@ def run_all(workers: Workers, function: Any, jobs: Sequence[tuple[Any, ...]]) ->
     return workers.map("", [Task(functools.partial(function, *job), HOUR) for job in jobs])
 
 
-def errors(tests: Sequence[SuiteTest], workers: Workers) -> None:
-    jobs = [(test, group, noisy) for noisy in (False, True) for test in tests for group in by_basis(test.assertions)]
+def print_false_failures(tests: Sequence[SuiteTest], workers: Workers, *, noisy: bool) -> None:
+    jobs = [(test, group, noisy) for test in tests for group in by_basis(test.assertions)]
     columns = ["Program, basis", "Pass", "Mean shots", "Shotgate", "Every share within 0.02", "No impossible outcome"]
     print_table(columns, run_all(workers, false_failures, jobs))
+
+
+def errors(tests: Sequence[SuiteTest], workers: Workers) -> None:
+    print_false_failures(tests, workers, noisy=False)
     rows = run_all(workers, catches, [(test, mutant) for test in tests for mutant in test.mutants])
     print_table(["Bug", "Caught", "Catches by each check (mean shots)"], rows)
 
@@ -123,8 +130,9 @@ def power(tests: Sequence[SuiteTest], workers: Workers) -> None:
 
 
 def main() -> None:
+    measure = {"errors": errors, "noisy": functools.partial(print_false_failures, noisy=True), "power": power}
     with Workers() as workers:
-        {"errors": errors, "power": power}[sys.argv[1]](make_plan(Selection([ROOT / "suites"]), workers).tests, workers)
+        measure[sys.argv[1]](make_plan(Selection([ROOT / "suites"]), workers).tests, workers)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from shotgate._checks.catalog import CHECK_TYPES
 from shotgate._cli.init import _WORKFLOW
 from shotgate._cli.main import shotgate
 from shotgate._suite.settings import Settings
+from tests.repositories import commit_all
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -36,6 +37,8 @@ def run(project, command):
 def test_examples(project, page):
     if page.name != "tutorial.md":
         project.examples()
+    if page.name == "pull-requests.md":
+        commit_all(project.folder)
     for language, title, text in BLOCK.findall(page.read_text()):
         if title:
             project.write(title, text)
@@ -53,7 +56,8 @@ def test_examples(project, page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = BLOCK.sub("", page.read_text())
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / file if file else page
         assert target.exists()
         if anchor:

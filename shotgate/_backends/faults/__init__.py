@@ -1,1 +1,1 @@
-"""Trying every set of faults on Selene. docs/faults.md says why none is missed."""
+"""Trying every set of faults on Selene. docs/fault-sweeps.md says why none is missed."""
