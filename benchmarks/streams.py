@@ -33,7 +33,7 @@ from shotgate._suite.model import Assertion, PlantedMutant, SuiteTest
 from shotgate._workers.pool import Task, Workers
 
 HOUR, USUAL_SHOTS = 3600, 1000
-# A budget is tight, so a noisy trial takes ten times the shots.
+# A budget is tight, so a noisy trial takes more shots.
 IDEAL_TRIALS, NOISY_TRIALS = 300, 50
 
 
