@@ -2,13 +2,12 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from shotgate._backends.read_out_states import Reporting
-from shotgate._engine.final_states import FinalState, usual_parts
+from shotgate._engine.final_states import SAME, FinalState, usual_parts
 from shotgate._model.amplitudes import Complexes, weights, with_paulis
 from shotgate._model.basis import WrittenBasis
 from shotgate._stats.evidence import Floats
@@ -17,6 +16,8 @@ _TO_Z = {"X": np.array([[1, 1], [1, -1]]) / math.sqrt(2), "Y": np.array([[1, -1j
 _RANDOM_BASES, _MOST_BASES = 12, 8
 # The most amplitudes in all of a state's rivals together, and the most qubits that get every string of Zs as one.
 _RIVAL_ENTRIES, _EVERY_STRING = 2**17, 8
+# The most qubits that get every string of Paulis as a rival, and the most whose mixed state is read in every basis.
+_EVERY_PAULI, _EVERY_BASIS = 4, 2
 # A basis that tells two states apart by less than this isn't counted on.
 _VISIBLE = 1e-6
 
@@ -82,14 +83,20 @@ def candidate_bases(parts: Parts) -> list[str]:
     if not parts or not (qubits := next(iter(parts)).qubits):
         return []
     width, generator = len(qubits), np.random.default_rng(0)
-    tables = [chances_in("", part).reshape([2] * width) for part in parts.values()]
-    settled = [all(np.moveaxis(t, q, 0).reshape(2, -1).sum(axis=1).min() < 1e-14 for t in tables) for q in range(width)]
     likeliest = max(parts.values(), key=lambda part: round(float(weights(part).sum()), 9))[:, 0]
     stabilizers = [each[1:] for each in stabilizers_of(likeliest / np.linalg.norm(likeliest))]
     wanted = ["X" * width, "Y" * width, *((pair * width)[:width] for pair in ("XZ", "ZX")), *_merged(stabilizers)]
     for rest, letter in ("XY", "ZX", "ZY"):
         wanted += [rest * qubit + letter + rest * (width - qubit - 1) for qubit in range(width)]
     wanted += ["".join(generator.choice(list("XYZ"), width)) for _ in range(_RANDOM_BASES)]
+    return _possible(wanted, parts)
+
+
+def _possible(wanted: Iterable[str], parts: Parts) -> list[str]:
+    """The nearest to each basis that a suite can ask for, and that turns something."""
+    width = len(qubits := next(iter(parts)).qubits)
+    tables = [chances_in("", part).reshape([2] * width) for part in parts.values()]
+    settled = [all(np.moveaxis(t, q, 0).reshape(2, -1).sum(axis=1).min() < 1e-14 for t in tables) for q in range(width)]
     found: dict[str, None] = {}
     for letters in wanted:
         # Qubits that are behind one value can only be turned alike.
@@ -120,44 +127,57 @@ def _phase_errors(width: int) -> Iterator[Complexes]:
         yield from ((-1) ** sum(chosen) + np.zeros(1, complex) for chosen in itertools.combinations(bits, size))
 
 
-def pinning_bases(state: FinalState) -> tuple[list[str], bool]:
-    """Few bases that, with Z, tell the state from its rivals, and whether they tell it from all.
+def _flips(width: int) -> Iterator[list[tuple[int, str]]]:
+    """Stray Paulis that move outcomes: every string on a few qubits, and otherwise one X or Y."""
+    if width > _EVERY_PAULI:
+        return ([(qubit, letter)] for letter in "XY" for qubit in range(width))
+    return (list(enumerate(each)) for each in itertools.product("IXYZ", repeat=width) if {*each} - {"I", "Z"})
 
-    A rival has the same outcomes in Z: it is the conjugate, or either of them with a stray S, CZ or string of Zs.
-    """
+
+def _rivals(part: Complexes, width: int, most: int) -> Complexes:
+    """The state, and then its conjugate and either of them with a stray S, CZ or Pauli, along a new middle axis."""
+    errors = np.array(list(itertools.islice(_phase_errors(width), most))).T
+    columns = []
+    for each in (part, part.conj()):
+        flipped = (with_paulis(each.reshape(*[2] * width, -1), flip) for flip in itertools.islice(_flips(width), most))
+        columns += [each[:, None], errors[..., None] * each[:, None], *(f.reshape(len(part), 1, -1) for f in flipped)]
+    return np.concatenate(columns, axis=1)
+
+
+def pinning_bases(state: FinalState) -> tuple[list[str], bool]:
+    """Few bases that, with Z, tell the state from its rivals, and whether they tell it from all."""
     if not (candidates := candidate_bases(parts := usual_parts(state))):
         return [], True
     width, entries = len(candidates[0]), sum(part.size for part in parts.values())
-    errors = np.array(list(itertools.islice(_phase_errors(width), max(1, _RIVAL_ENTRIES // entries)))).T
+    # A mixed state has rivals of every purity, so only all the bases pin it.
+    mixed = any(part.shape[1] > 1 for part in parts.values())
+    if mixed and width <= _EVERY_BASIS:
+        every = _possible(map("".join, itertools.product("XYZ", repeat=width)), parts)
+        return every, len({slot for slots in next(iter(parts)).qubits for slot in slots}) >= width
+    most = max(1, _RIVAL_ENTRIES // entries)
+    rivals = {key: _rivals(part, width, most) for key, part in parts.items()}
 
-    def with_errors(column: Any) -> list[Any]:
-        return [column, errors[..., None] * column]
-
-    # By the value of the qubits, then the state itself and each rival, then the value of all other qubits.
-    rivals = {
-        key: np.concatenate([*with_errors(part[:, None]), *with_errors(part.conj()[:, None])], axis=1)
-        for key, part in parts.items()
-    }
-
-    def told_apart(letters: str, *, as_reported: bool = True) -> set[int]:
-        tables = (_reported(letters, k, m) if as_reported else chances_in(letters, m) for k, m in rivals.items())
+    def told_apart(letters: str) -> set[int]:
+        tables = (_reported(letters, key, matrix) for key, matrix in rivals.items())
         gaps = sum(np.abs(table - table[:, :1]).sum(axis=0) for table in tables)
         return set(np.flatnonzero(np.asarray(gaps) > _VISIBLE).tolist())
 
-    seen = {letters: told_apart(letters) for letters in candidates}
-    left, chosen = set[int]().union(*seen.values()), list[str]()
-    while left and len(chosen) < _MOST_BASES:
-        chosen.append(best := max(seen, key=lambda letters: len(seen[letters] & left)))
+    overlaps = sum(weights(np.tensordot(parts[key].conj(), rivals[key], (0, 0))).sum(axis=(0, 2)) for key in parts)
+    left = set(np.flatnonzero(np.max(overlaps) - overlaps > SAME).tolist()) - told_apart("")
+    seen, chosen = {letters: told_apart(letters) for letters in candidates}, list[str]()
+    while len(chosen) < _MOST_BASES and seen[best := max(seen, key=lambda letters: len(seen[letters] & left))] & left:
+        chosen.append(best)
         left -= seen[best]
-    hidden = told_apart(candidates[0], as_reported=False).difference(*seen.values())
-    return chosen, not left and not hidden and errors.shape[1] >= 3 * width
+    return chosen, not left and not mixed and most >= 3 * width
 
 
-def written_basis(letters: str, reporting: Reporting) -> WrittenBasis:
+def written_basis(letters: str, state: FinalState) -> WrittenBasis:
     """The basis as a suite should write it: by tag, unless these qubits are all that is reported."""
+    reporting = next(iter(usual_parts(state)))
     by_slot = {slot: letter for slots, letter in zip(reporting.qubits, letters, strict=True) for slot in slots}
     sizes = {tag: len(field.atoms) for tag, field in reporting.shots[0].fields}
-    if len(by_slot) == sum(sizes.values()):
+    # Where qubits are returned, letters with no tags turn only those, and not any that the program measures.
+    if len(by_slot) == sum(sizes.values()) and not (state.named and len(reporting.shots) > 1):
         if len(set(letters)) == 1:
             return letters[0]
         if len(by_slot) == len(letters) and all(len(slots) == 1 for slots in reporting.qubits):

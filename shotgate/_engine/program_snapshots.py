@@ -12,9 +12,10 @@ from shotgate._engine.pinning import pinning_bases, written_basis
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.snapshots import Fields, Snapshot, take_snapshot
 from shotgate._engine.state_snapshots import select
-from shotgate._engine.subroutine_snapshots import Pinned
+from shotgate._engine.subroutine_snapshots import Pinned, unread_value
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis, WrittenBasis, basis_label
+from shotgate._model.outcomes import natural_order
 
 # The state of a wider program is too slow to have under noise.
 _MOST_NOISY_WIRES = 8
@@ -43,8 +44,9 @@ def observe(build: Build, stem: str) -> Observed:
     build = build.including([key := ProgramKey(Basis())])
     in_z = _snapshot(build, "Z")
     pinned, cautions = _assertions(in_z), _limits(in_z)
-    one_input = [_ONE_INPUT] if any(each.borrowed for each in build.program(key).registers) else []
-    cautions += one_input
+    of_the_call = [_ONE_INPUT] if any(each.borrowed for each in build.program(key).registers) else []
+    of_the_call += filter(None, [unread_value(build.program(key))])
+    cautions += of_the_call
     try:
         state = read_out_state(build.program(key), build.test)
     except ShotgateError as error:
@@ -56,12 +58,12 @@ def observe(build: Build, stem: str) -> Observed:
     if whole := None if build.test.settings.panics == "count" else _whole_state(state, build, stem):
         # The state makes up for a rough view of the outcomes only if they are nothing but its qubits.
         only_qubits = not in_z.shots and set(in_z.tags) <= set(state.read_tags)
-        return Observed(in_z=in_z, pinned=[*pinned, whole], cautions=one_input if only_qubits else cautions)
+        return Observed(in_z=in_z, pinned=[*pinned, whole], cautions=of_the_call if only_qubits else cautions)
     bases, enough = pinning_bases(state)
     snapshots = []
     for letters in bases:
         with contextlib.suppress(ShotgateError):
-            snapshots.append(_snapshot(build, written_basis(letters, next(iter(usual_parts(state))))))
+            snapshots.append(_snapshot(build, written_basis(letters, state)))
     pinned += [each for snapshot in snapshots for each in _assertions(snapshot)]
     pins = enough and len(snapshots) == len(bases) and all(s.fits_a_table and not s.shots for s in snapshots)
     if not state.read_tags:
@@ -69,9 +71,18 @@ def observe(build: Build, stem: str) -> Observed:
     elif not pins or len(usual_parts(state)) < sum(not each.shots[0].ending for each in state.parts):
         blindness = "may miss some phases" if snapshots else "can see no phase"
         cautions.append(f"The suite {blindness}, as no few bases pin the state. {_RETURN_THEM * (not state.named)}")
+    elif acted_on := _random_bits(state):
+        cautions.append(f"The suite can see no phase behind {acted_on}, as the program acts on what it measures there.")
     if any(len(set(each.shots)) < len(each.shots) for each in state.parts):
         cautions.append(_DECODED)
     return Observed(in_z=in_z, pinned=pinned, cautions=cautions)
+
+
+def _random_bits(state: FinalState) -> str:
+    """The tags that differ from shot to shot, and have no qubit behind them that a basis could turn."""
+    shots = [dict(each.shots[0].fields) for each in state.parts if not each.shots[0].ending]
+    tags = sorted({tag for shot in shots for tag in shot} - state.read_tags, key=natural_order)
+    return ", ".join(f"`{tag}`" for tag in tags if len({shot.get(tag) for shot in shots}) > 1)
 
 
 def _snapshot(build: Build, basis: WrittenBasis) -> Snapshot:

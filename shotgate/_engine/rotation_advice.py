@@ -46,9 +46,14 @@ def basis_warning(job: Pass, need: Need, tags: Sequence[str]) -> ShotgateError |
     if not unrotated:
         return None
     names = ", ".join(f"`{tag}`" for tag in unrotated)
+    reason = (
+        "the program acts on that measurement. "
+        "If a change stopped it doing so, it would be rotated, and the bug might pass"
+        if job.build.program(ProgramKey.of(need)).returned is None
+        else "a basis with no tags turns only the qubits that the program returns"
+    )
     return ShotgateError(
-        f"With `basis: {need.basis.label}`, {names} {'stays' if len(unrotated) == 1 else 'stay'} in Z, as the program "
-        "acts on that measurement. If a change stopped it doing so, it would be rotated, and the bug might pass.",
+        f"With `basis: {need.basis.label}`, {names} {'stays' if len(unrotated) == 1 else 'stay'} in Z, as {reason}.",
         help=f"Write `basis: {basis_label(mapping)}`." if mapping else "Give the basis by tag, like {q: X}.",
         field=("basis",),
     )

@@ -82,7 +82,15 @@ def pin_subroutine(build: Build, stem: str) -> list[Pinned]:
     if best and (tags := sorted(_own_tags(program))):
         unseen = f"The suite doesn't check what the subroutine reports: {', '.join(tags)}. Add a test that does."
         best = replace(best, caution=f"{best.caution} {unseen}".strip())
+    if best and (unseen := unread_value(program)):
+        best = replace(best, caution=f"{best.caution} {unseen}".strip())
     return [best, *filter(holds, [_CLEAN])] if best else []
+
+
+def unread_value(program: Program) -> str:
+    """The caution for a function that returns something besides qubits. Empty for any other."""
+    unread = "The suite doesn't check the classical value that the function returns. Test a caller that reports it."
+    return unread if program.drops_a_value else ""
 
 
 def _own_tags(program: Program) -> set[str]:

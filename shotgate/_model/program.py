@@ -54,6 +54,8 @@ class Program:
     counts_qubits: bool = False
     # How many qubits the user's function returns. They are measured in a basis that is compiled in or switched.
     returned: int | None = None
+    # Whether the user's function returns something besides qubits, which nothing reports.
+    drops_a_value: bool = False
     # What a subroutine borrows. In a marked Program, the qubits that it returns are registers too.
     registers: tuple[Register, ...] = ()
     # A Selene runtime, if the user's own emulator has one.

@@ -31,6 +31,7 @@ from shotgate._mutation.generated import GeneratedBug, SharedBuild, unoptimised
 from shotgate._mutation.state_advice import StateAdviser, ancilla_assertions, operator_assertions, other_input
 from shotgate._report.model import MutantResult, Remedy
 from shotgate._stats.sequential import Verdict
+from shotgate._suite.budgets import stored_arguments
 from shotgate._suite.model import SuiteTest
 from shotgate._suite.writing import to_yaml
 from shotgate._workers.pool import Task, Workers
@@ -171,7 +172,7 @@ def _study(cases: Sequence[_Case], shared: Mapping[str, SharedBuild]) -> _Origin
     original.adviser = StateAdviser(own_input, test)
     if not is_subroutine and (parts := usual_parts(states[0])):
         letters = dict.fromkeys([*([] if states[0].named else pinning_bases(states[0])[0]), *candidate_bases(parts)])
-        original.bases = [(each, written_basis(each, next(iter(parts)))) for each in letters]
+        original.bases = [(each, written_basis(each, states[0])) for each in letters]
     return original
 
 
@@ -299,6 +300,8 @@ def _explain(result: MutantResult, cases: Sequence[_Case]) -> None:
 
 
 def _remedy(test: SuiteTest, fields: Fields) -> Remedy:
+    # The other tests of a matrix share the list that this is pasted into.
+    fields = fields | ({"when": stored_arguments(test.combination)} if test.combination else {})
     family = json.dumps({key: value for key, value in fields.items() if key not in ("allow", "detect", "expected")})
     item = re.match(r"( *)- ", test.assertions[0].location.text())
     indent, detect = len(item[1]) if item else 0, fields.get("detect", 0.08)

@@ -108,7 +108,7 @@ def make_tests(source: Any, start: Location, program: ProgramRef | None = None) 
                 )
             mutants = _mutants(_applying(source, "mutants", start, combination, combinations))
             _require_catchable(mutants, assertions, settings)
-            tests.append(SuiteTest(name, program, settings, assertions, mutants, start, source))
+            tests.append(SuiteTest(name, program, settings, assertions, mutants, start, source, combination))
     return tests
 
 

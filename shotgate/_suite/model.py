@@ -72,6 +72,8 @@ class SuiteTest:
     mutants: tuple[PlantedMutant, ...]
     location: Location
     source: Mapping[str, object] = field(default_factory=dict)
+    # Its values from a matrix.
+    combination: Mapping[str, object] = field(default_factory=dict)
     # The other tests whose programs its assertions compare it with, by name. Planning fills it in.
     references: Mapping[str, "SuiteTest"] = field(default_factory=dict)
 

@@ -27,7 +27,7 @@ def _quoted(value: Any, parent: str = "") -> Any:
     """Quotes outcomes, code and arguments, and leaves the suite's own words plain."""
     if isinstance(value, dict):
         return {
-            _Quoted(key) if parent == "expected" else key: _quoted(item, "args" if parent == "args" else key)
+            _Quoted(key) if parent == "expected" else key: _quoted(item, "args" if parent in ("args", "when") else key)
             for key, item in value.items()
         }
     if isinstance(value, list):

@@ -136,3 +136,48 @@ def test_what_a_snapshot_would_miss_is_pinned_or_named(project):
     assert [each["equals"] for each in found("filtered", fields) if each.get("state") == "exit"] == [
         pytest.approx(0.038, abs=1e-3)
     ]
+
+
+PAIR = "a, b = qubit(), qubit(); h(a); cx(a, b); "
+TURNED = "a, b = qubit(), qubit(); h(a); h(b); cx(a, b); rz(b, angle(0.3)); cx(a, b); "
+READ = 'output("{0}", measure({0}).read()); '.format
+
+
+def observed(project, signature, body, look=observe):
+    source = f"@guppy\ndef main{signature}:\n    {body}\n"
+    return project.in_worker(source, {"assertions": [only("exit")]}, lambda build: look(build, "p"))
+
+
+@pytest.mark.parametrize(
+    ("signature", "body", "caution"),
+    [
+        (
+            "() -> None",
+            PAIR + 'output("a", project_z(a).read()); h(a); discard(a); ' + READ("b"),
+            "no phase behind `a`",
+        ),
+        ("() -> None", TURNED + 'output("n", 2 * int(measure(a).read()) + int(measure(b).read()))', "some phases"),
+        ("() -> tuple[qubit, bool]", "return qubit(), True", "the classical value that the function returns"),
+    ],
+)
+def test_what_no_basis_can_see_is_named(project, signature, body, caution):
+    [said] = observed(project, signature, body).cautions
+    assert caution in said
+
+
+def test_a_subroutines_unread_value_is_named(project):
+    [pinned, _] = observed(project, "(q: qubit) -> bool", "x(q); return True", pin_subroutine)
+    assert "the classical value that the function returns" in pinned.caution
+
+
+@pytest.mark.parametrize(
+    ("signature", "body", "bases"),
+    [
+        ("() -> qubit", PAIR + "discard(b); return a", ["X", "Y"]),
+        ("() -> qubit", PAIR + "s(b); " + READ("a") + "return b", [{"a": "Y", "q0": "X"}]),
+    ],
+    ids=["mixed", "returned and measured"],
+)
+def test_a_state_that_no_state_assertion_can_read_is_pinned_by_bases(project, signature, body, bases):
+    found = observed(project, signature, body)
+    assert ([each.fields["basis"] for each in found.pinned[1:]], found.cautions) == (bases, [])

@@ -91,6 +91,14 @@ def test_a_measured_state_gets_one_mixed_basis_that_leaves_flags_alone(project, 
     assert project.shotgate("mutate", "--min-score", "100%").code == 0
 
 
+def test_advice_for_one_test_of_a_matrix_keeps_to_it(project, monkeypatch):
+    source = "@guppy\ndef main(turn: float) -> qubit:\n    q = qubit()\n    ry(q, angle(turn))\n    return q\n"
+    given = {"matrix": {"turn": [0.1, 0.2]}, "keep": ["negate"], "patch": monkeypatch}
+    check = {"type": "state_probability", "state": "1", "max": 0.5}
+    added = advice(mutated(project, source, check, **given), "negate")
+    assert (added["when"], mutated(project, source, check, added, **given).code) == ({"turn": 0.1}, 0)
+
+
 def test_the_suite_must_pass_first(project):
     result = mutated(project, BELL, only("00"))
     assert (result.code, result.mutants) == (1, {})

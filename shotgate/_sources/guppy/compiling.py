@@ -129,6 +129,7 @@ def _from_function(
         with_lines=request.with_lines,
         arguments={**entry.arguments, **entry.switches},
         returned=entry.returned,
+        drops_a_value=entry.drops_a_value,
         registers=entry.registers,
         warnings=(
             *_overridden("optimization", settings.optimization, own_level),

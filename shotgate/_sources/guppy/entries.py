@@ -4,7 +4,7 @@ import functools
 import importlib
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ class Entry:
     # Run-time arguments that Shotgate's own code reads.
     switches: Mapping[str, int] = field(default_factory=dict)
     returned: int | None = None
+    drops_a_value: bool = False
     registers: tuple[Register, ...] = ()
     expected_qubits: int | None = None
 
@@ -46,8 +47,11 @@ class Entry:
 def entry_for(function: _Function, arguments: Mapping[str, Any], request: Request) -> Entry:
     """The entrypoint for this request. `arguments` are the test's `args` that no factory has taken."""
     signature = upstream.signature(function)
-    if is_subroutine(signature, request.settings):
-        return _subroutine_entry(function, signature, arguments, request)
+    make = _subroutine_entry if is_subroutine(signature, request.settings) else _program_entry
+    return replace(make(function, signature, arguments, request), drops_a_value=signature.output.has_classical_value)
+
+
+def _program_entry(function: _Function, signature: Signature, arguments: Mapping[str, Any], request: Request) -> Entry:
     registers_of((), request.settings)
     names = {each.name for each in signature.parameters}
     elsewhere = request.wanted_elsewhere() if arguments.keys() - names else ()

@@ -32,6 +32,13 @@ class Shape:
         return self.kind == "qubit" or self.hides_qubits or any(part.has_qubits for _, part in self.parts)
 
     @property
+    def has_classical_value(self) -> bool:
+        """Whether there is anything in it besides qubits."""
+        if self.parts:
+            return any(part.has_classical_value for _, part in self.parts)
+        return not self.has_qubits and self.text != "None"
+
+    @property
     def width(self) -> int:
         """How many qubits it holds, once no length is open."""
         if self.kind == "array":
