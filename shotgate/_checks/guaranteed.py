@@ -14,6 +14,7 @@ from shotgate._model.finding import Aside, Finding, Quantity
 from shotgate._stats.evidence import ROUNDING
 from shotgate._stats.rule import Rule
 from shotgate._stats.sequential import FORECAST_LIMIT, Look, Verdict, run_rule, shots_to_decide, shots_to_pass
+from shotgate._stats.window import Window
 
 # A forecast is for a typical run. Eight times as many shots cover an unlucky one, or a `given` that few shots meet.
 _FORECASTS_ALLOWED = 8
@@ -49,7 +50,8 @@ class GuaranteedCheck(OutcomeCheck):
         """Its quantity in a sample of any size, with an interval. Only for a check whose rule is a Window."""
         rule = self.rule(terms.alpha, terms.budget)
         seen = Finding(verdict=Verdict.INCONCLUSIVE, distance=rule.distance(counts), allow=rule.allow, weights=counts)
-        return self._quantity(seen, terms)
+        # No verdict narrows the distance, so the interval comes from the counts alone.
+        return self._quantity(replace(seen, interval=(0.0, rule.largest_distance)), terms)
 
     def written_allow(self) -> float | None:
         """`allow` as the suite gives it, under either name."""
@@ -106,10 +108,6 @@ class GuaranteedCheck(OutcomeCheck):
         rule = self.rule(terms.alpha, terms.budget)
         trail: list[Look] = []
         verdict = run_rule(rule, take, trail=trail if terms.explain else None)
-        between = Aside(
-            "Passed with an estimate above allow: the distance is below detect, "
-            "and between the two a sampled check may go either way."
-        )
         finding = Finding(
             verdict=verdict,
             distance=rule.estimate if rule.shots else None,
@@ -120,7 +118,7 @@ class GuaranteedCheck(OutcomeCheck):
             shots_needed=shots_to_decide(rule) if verdict is Verdict.INCONCLUSIVE else None,
             weights=rule.counts,
             trail=trail,
-            notes=(between,) if verdict is Verdict.PASS and rule.estimate > rule.allow else (),
+            notes=(_past_the_limit(rule),) if verdict is Verdict.PASS and rule.estimate > rule.allow else (),
         )
         return replace(finding, quantity=self._quantity(finding, terms)) if terms.explain else finding
 
@@ -140,3 +138,13 @@ class GuaranteedCheck(OutcomeCheck):
             weights=weights,
         )
         return replace(finding, quantity=self._quantity(finding, terms))
+
+
+def _past_the_limit(rule: Rule[Any]) -> str:
+    """The note on a sampled check that passed with an estimate above `allow`."""
+    note = (
+        f"It passed with an estimate past its limit, as it is only sure to fail {rule.detect - rule.allow:.2g} beyond "
+        f"that. To hold it closer, set `detect` below {rule.detect:.2g}."
+    )
+    # An average is estimated fairly. Other distances run high, so correct programs often get this note.
+    return note if isinstance(rule, Window) else Aside(note)

@@ -1,8 +1,8 @@
 """Guaranteed assertions on which outcomes may occur."""
 
 import functools
-from collections.abc import Sequence
-from typing import Literal, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
@@ -15,7 +15,7 @@ from shotgate._model.evidence import Evidence, Outcomes
 from shotgate._model.experiment import Need
 from shotgate._model.faults import FaultSweeps, NeedFaults
 from shotgate._model.finding import DISALLOWED, Finding, Quantity
-from shotgate._stats.bounds import outward
+from shotgate._stats.bounds import anytime_interval, outward
 from shotgate._stats.window import Side, Window
 
 # The share of `timeout` that a sweep may be modelled to take on one core. A failure takes a second one, for lines.
@@ -75,6 +75,10 @@ class _Leakage(GuaranteedCheck):
         if finding.distance is None:
             return None
         return Quantity(name=DISALLOWED, value=finding.distance, interval=finding.interval, most=finding.allow)
+
+    def estimate(self, counts: Mapping[Any, float], terms: Terms) -> Quantity | None:
+        hits, shots = sum(count for outcome, count in counts.items() if self.is_unwanted(outcome)), sum(counts.values())
+        return Quantity(name=DISALLOWED, value=hits / shots, interval=anytime_interval(hits, shots, terms.alpha))
 
     def _rule(self, alpha: float, allow: float | None, detect: float | None) -> Window:
         if allow is not None and allow >= 1:

@@ -132,3 +132,16 @@ def test_every_route_to_the_users_code_leads_to_the_base(project, tmp_path, monk
     with checked_out("HEAD~", project.folder) as base, Workers(1) as workers:
         assert workers.map("", [Task(ages, 60)]) == [["old"] * 4 + ["new"]]
     assert not os.path.lexists(base.copy)
+
+
+def test_a_sampled_average_that_moved_is_listed_and_a_pass_beyond_its_limit_is_noted(project):
+    project.program(BELL)
+    leak = {"type": "forbidden_states", "states": ["11"], "max_leakage": 0.9}
+    share = {"type": "state_probability", "state": "11", "max": 0.55, "detect": 0.4}
+    project.suite({"method": "sampled", "assertions": [leak, share]})
+    commit_all(project.folder)
+    project.edit("suites/prog.py", "h(a)", "ry(a, angle(0.6))")
+    result = project.shotgate("run", "--base", "HEAD")
+    moved = [(each["before"], each["after"]) for each in result.report["changes"] if each["check"]]
+    assert moved == [pytest.approx((0.5, 0.6545), abs=0.03)] * 2
+    assert (result.code, "It passed with an estimate past its limit" in result.output) == (0, True)
