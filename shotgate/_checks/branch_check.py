@@ -77,7 +77,7 @@ class BranchCheck(Check):
             witness=None if passes else witness,
             exact=not drawn,
             shots=drawn,
-            notes=(*notes, *([drawn_note(drawn, self.detect)] if drawn and passes else ())),
+            notes=(*notes, *([drawn_note(drawn, self.detect, terms.alpha)] if drawn and passes else ())),
         )
 
     def _over_branches[Result](
@@ -104,11 +104,11 @@ def drawn_routes(count: int, generator: np.random.Generator) -> Iterator[Route]:
         yield Route(generator=generator, preferred=preferred)
 
 
-def drawn_note(count: int, detect: float | None) -> str:
+def drawn_note(count: int, detect: float | None, alpha: float) -> str:
     """What a pass on a sample of the branches shows."""
     return (
         f"It has too many branches to follow them all, so {count:,} were drawn, besides those with the most 0s and 1s. "
-        f"A bug in {100 * (detect or BRANCH_DETECT):g}% of its runs passes with probability at most alpha."
+        f"A bug in {100 * (detect or BRANCH_DETECT):g}% of its runs passes with a chance of at most {alpha:g}."
     )
 
 

@@ -52,4 +52,7 @@ def parse_check(fields: object) -> Check:
         raise ShotgateError(
             f"Unknown assertion type `{kind}`.", help=suggestion(kind, CHECK_TYPES, "types"), field=("type",)
         )
+    if "faults" in fields and "faults" not in CHECK_TYPES[kind].model_fields:
+        hint = "Put it on `allowed_states` or `forbidden_states`. With `basis: X`, those see phase errors."
+        raise ShotgateError(f"{kind} can't take `faults`.", help=hint, field=("faults",))
     return validated(CHECK_TYPES[kind], fields)

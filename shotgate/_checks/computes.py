@@ -243,7 +243,7 @@ def _hints(comparison: _Comparison, function: _Function, registers: Sequence[Reg
             return False
 
     if not mistakes:
-        yield "Every output tried is right on its own, so `phases: any` would pass."
+        yield "Every output tried has the right bits. Only if the input is never a superposition, use `phases: any`."
     elif fits(lambda values, got: function.output(turned(values)) == turned(got)):
         yield f"The first wrong outputs would be right with `endian: {other}`."
     elif fits(lambda values, got: function.output(got) == values):

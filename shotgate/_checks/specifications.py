@@ -61,7 +61,7 @@ def keyword_names(function: Callable[..., Any], offered: Mapping[str, Any], key:
         if needed and each.name not in offered:
             raise ShotgateError(
                 f"`{key}` takes `{each.name}`, which this test doesn't have.",
-                help=suggestion(each.name, offered, "names that it can take") if offered else "Give it in `args`.",
+                help=f"Give it in `args`. {suggestion(each.name, offered, 'other names') if offered else ''}".strip(),
                 field=(key,),
             )
     takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters)

@@ -195,17 +195,16 @@ class Sweep:
     def notes(self, coverage: Coverage) -> Iterator[str]:
         """What a pass shows, where something was sampled."""
         if not coverage.drawn_inputs and (left_out := (1 << self._free_bits) - len(coverage.inputs)):
-            yield f"`function` leaves out {left_out:,} of the {1 << self._free_bits:,} inputs."
+            yield f"Not checked: `function` returns None for {left_out:,} of the {1 << self._free_bits:,} inputs."
         if coverage.drawn_inputs:
-            promise = (
-                f" A bug in {100 * (self._detect or INPUT_DETECT):g}% of inputs passes with probability at most alpha."
-            )
+            share, alpha = self._detect or INPUT_DETECT, self._terms.alpha
+            promise = f" A bug in {100 * share:g}% of inputs passes with a chance of at most {alpha:g}."
             yield (
                 f"Of its 2^{self._free_bits} inputs, {len(self._known):,} edge values and "
                 f"{len(coverage.drawn_inputs):,} random ones were tried.{'' if coverage.drawn_branches else promise}"
             )
         if coverage.drawn_branches:
-            yield drawn_note(coverage.drawn_branches, self._detect)
+            yield drawn_note(coverage.drawn_branches, self._detect, self._terms.alpha)
 
     def detect(self, coverage: Coverage) -> float | None:
         """The share of wrong runs that this coverage is sure to find."""

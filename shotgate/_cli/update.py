@@ -39,6 +39,8 @@ def command(**given: Any) -> int:
     done = f"{'Would update' if given['check'] else 'Updated'} {plural(len(update.rewritten), 'check')}"
     left = f", and left {len(update.left):,} failing" if update.left else ""
     lines = [*update.notes, f"{done if update.rewritten else 'Nothing to update'}{left}."]
+    if not update.rewritten and not update.left:
+        lines.append("The ideal pass has no failure. To accept a change under noise, run `shotgate calibrate`.")
     if any(assertion.check.has_budget for _, assertion in update.rewritten):
         lines.append("A budget holds for the old value only, so run `shotgate calibrate` if you keep budgets.")
     click.echo("\n" * bool(update.after or update.left) + printable("\n".join(lines)))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from shotgate._checks.branch_check import BranchCheck
 from shotgate._engine.results import PassResults, check_result
 from shotgate._errors import ShotgateError
 from shotgate._files import shown
@@ -99,6 +100,8 @@ def _why_skipped(assertion: Assertion) -> str:
         return "It has `noisy: false`."
     if check.has_budget:
         return "It has no `noisy` limits, and this run has no budgets."
+    if isinstance(check, BranchCheck):
+        return "It runs only in the ideal pass."
     return f"{check.type} has no budget under noise."
 
 

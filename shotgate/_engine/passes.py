@@ -104,5 +104,7 @@ def _noise_notes(job: Pass, assertion: Assertion, judgement: Judgement) -> Itera
     if failed and budget and budget.operations:
         program = job.build.program(ProgramKey.of(assertion.check.needs(job.terms(assertion))[0]))
         yield from filter(None, [growth(budget.operations, typical_counts(program))])
+    if failed and budget:
+        yield "If the change is intended, accept it with `shotgate calibrate`."
     if job.stage == "noisy" and job.test.settings.noise == HELIOS:
         yield "The helios noise preset is an approximation, from published average infidelities."

@@ -49,7 +49,10 @@ def restate(build: Build, check: Check, row: CheckResult) -> Restatement:
             finding = check.judge_exact(shares, 0.0, Terms())
             value = finding.quantity.value if finding and finding.quantity else None
     if value is None:
-        raise ShotgateError(f"The `{stated_key(check)}` of {check.type} isn't one that can be rewritten.")
+        raise ShotgateError(
+            f"The `{stated_key(check)}` of {check.type} isn't one that can be rewritten. "
+            "Edit it, or copy it from a new snapshot: `shotgate init PROGRAM --output FILE`."
+        )
     return Restatement(value=value, decimals=_decimals(value, row.allow, shots), shots=shots)
 
 

@@ -37,8 +37,9 @@ def map_in_batches[Result](
     found: dict[int, Result | ShotgateError] = {}
     waiting = list(range(len(tasks)))
     while (size := min(_LARGEST, -(-len(waiting) // (_FEWEST_PER_CORE * workers.jobs)))) > 1:
+        label = f"{phase} ({len(waiting):,} to go, in batches)"
         batches, waiting = list(itertools.batched(waiting, size)), []
-        for batch, results in zip(batches, workers.map(phase, list(map(joined, batches))), strict=True):
+        for batch, results in zip(batches, workers.map(label, list(map(joined, batches))), strict=True):
             if results and not isinstance(results, ShotgateError):
                 found.update(zip(batch, results, strict=False))
                 waiting += batch[len(results) :]

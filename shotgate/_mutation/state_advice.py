@@ -118,16 +118,23 @@ def other_input(original: FinalState, mutated: FinalState, test: SuiteTest) -> s
     columns, size = Columns(original.registers, (), "big"), original.inputs
     if columns.width > MOST_MATRIX_QUBITS or original.parts.keys() != mutated.parts.keys():
         return "Its operator differs from the original's. Check it with `computes` or `unitary`."
+    # No `unitary` fits a subroutine that learns something of its input, and nor does `computes` with its phases.
+    measures = len(original.parts) > 1 or any(part.shape[1] > 1 for part in original.parts.values())
     gaps = np.zeros(size)
     for key, part in original.parts.items():
         if key.qubits:
             ours, theirs = (each.reshape(size, size, -1).transpose(1, 0, 2) for each in (part, mutated.parts[key]))
             pairs = ((ours, ours, 1), (theirs, theirs, 1), (ours, theirs, -2))
             gaps += sum(sign * weights(a.conj().swapaxes(1, 2) @ b).sum(axis=(1, 2)) for a, b, sign in pairs) * size**2
+    if gaps.max() < 1e-10 and measures:
+        return (
+            "It differs only on superpositions of inputs. Test a program that prepares one, calls this and returns it."
+        )
     if gaps.max() < 1e-10:
         return "It differs only on superpositions of inputs, which `unitary` sees, or `computes` with `phases: same`."
     bits, values = iter(f"{int(gaps.round(9).argmax()):0{columns.width}b}"), []
     for register in original.registers:
         text = "".join(next(bits) for _ in range(register.width))
         values.append(f"{register.name}: {int((text if test.settings.endian == 'big' else text[::-1]) or '0', 2)}")
-    return f"It differs on another input. Add a test with `inputs: {{{', '.join(values)}}}`, or use `computes`."
+    check = "`computes` with `phases: any`" if measures else "`computes`"
+    return f"It differs on another input. Add a test with `inputs: {{{', '.join(values)}}}`, or use {check}."

@@ -55,7 +55,7 @@ def _failures(report: Report) -> Iterator[Text]:
             title = f"{wording.check_title(check)} at {wording.place(check.file, check.line)}"
             yield _block(check.verdict.upper(), title, wording.explain_check(check))
     for mutant in report.mutants:
-        if mutant.verdict == "missed" and (mutant.kind == "planted" or not mutant.remedies):
+        if mutant.verdict == "missed" and mutant.kind == "planted":
             title = f"{mutant.label} at {wording.place(mutant.file, mutant.line)}"
             yield _block("MISSED", title, wording.explain_mutant(mutant, _MARGIN))
     yield from (problem_block("ERROR", problem) for problem in report.errors)
@@ -88,15 +88,22 @@ def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequenc
         console.print(text, soft_wrap=True)
 
 
-def _brief_cells(check: CheckResult) -> list[str]:
+def _brief_cells(check: CheckResult, others: int) -> list[str]:
     result = " ".join(check.notes) if check.verdict == "skipped" else wording.result(check)
-    words = [check.verdict.upper(), check.test, check.name, check.stage, wording.effort(check)]
+    words = [check.verdict.upper(), check.test, check.name + _and_more(others), check.stage, wording.effort(check)]
     return [*words, result, wording.number(check.headroom)]
 
 
+def _and_more(others: int) -> str:
+    return f" and {others:,} more" if others else ""
+
+
 def print_checks(console: Console, checks: Sequence[CheckResult]) -> None:
-    """A row for each check, in the user's terms."""
-    print_table(console, _BRIEF_COLUMNS, map(_brief_cells, checks))
+    """A row for each check, in the user's terms. Those that were skipped for one reason share a row."""
+    rows: dict[object, list[CheckResult]] = {}
+    for index, check in enumerate(checks):
+        rows.setdefault((check.stage, *check.notes) if check.verdict == "skipped" else index, []).append(check)
+    print_table(console, _BRIEF_COLUMNS, (_brief_cells(first, len(others)) for first, *others in rows.values()))
 
 
 def _notes(checks: Sequence[CheckResult]) -> Iterator[str]:
@@ -106,9 +113,8 @@ def _notes(checks: Sequence[CheckResult]) -> Iterator[str]:
         for note in check.notes if check.verdict == "pass" else ():
             if note not in check.asides:
                 titles.setdefault(note, []).append(wording.check_title(check))
-    for note, its in titles.items():
-        others = f" and {len(its) - 1:,} more" if len(its) > 1 else ""
-        yield wording.printable(f"{its[0]}{others}: {note}")
+    for note, (first, *others) in titles.items():
+        yield wording.printable(f"{first}{_and_more(len(others))}: {note}")
 
 
 def _needs_attention(mutant: MutantResult) -> bool:

@@ -131,7 +131,7 @@ def _findings(check: CheckResult) -> Iterator[str]:
         limit = f"at most {_percent(check.allow)} may" if check.allow else "none may"
         yield f"{_percent(check.value)} of shots give a disallowed outcome, and {limit}{how}."
     elif quantity := measured(check):
-        yield f"It came to: {quantity}{how}."
+        yield f"Found {quantity}{how}."
     if not check.interval or check.distance is None:
         return
     low, high = map(number, check.interval)

@@ -37,6 +37,7 @@ def test_an_exact_budget_and_what_it_holds_for(project):
     grown = project.shotgate("run", "--noise")
     assert grown.verdicts == ["pass", "pass", "fail", "skipped"]
     assert "Grown since calibration: two-qubit gates 1 to 3" in grown.output
+    assert "accept it with `shotgate calibrate`" in grown.output
     assert 'made with other `args`: {"pad": 0}, not {"pad": 1}' in grown.output
 
     for old, new, message in [

@@ -53,7 +53,7 @@ def printed(capsys, report, **options):
 def test_a_passing_run_is_short_and_has_its_statistics_only_when_verbose(capsys):
     passing = check(notes=["Limit relaxed.", "p = 0.5."], asides=["p = 0.5."])
     caught = MutantResult(test="t", name="phase", kind="planted", verdict="caught", file="p.py", line=1)
-    report = Report(checks=[passing, passing, check(verdict="skipped", notes=["No budget."])], mutants=[caught])
+    report = Report(checks=[passing, check(verdict="skipped", notes=["No budget."])] * 2, mutants=[caught])
     brief, verbose = printed(capsys, report), printed(capsys, report, verbose=True)
     assert [brief.count(text) for text in ("Limit relaxed.", "No budget.", "limit 0.02", " \n")] == [1, 1, 2, 0]
     assert [(text in brief, text in verbose) for text in ("p = 0.5.", "Detect", "t:phase")] == [(False, True)] * 3

@@ -49,7 +49,12 @@ def broken(a):
 CASES = [
     ("one input", IDENTITY, {}, "fail a=3, b=2: expected b=2, got b=3 (2 of 16 inputs are wrong)"),
     ("one input", IDENTITY | {"allow": 0.125}, {}, "pass"),
-    ("one input", {"type": "computes", "function": lambda a: None if a == 3 else {}}, {}, "leaves out 4 of the 16"),
+    (
+        "one input",
+        {"type": "computes", "function": lambda a: None if a == 3 else {}},
+        {},
+        "returns None for 4 of the 16",
+    ),
     ("phase", IDENTITY, {}, "fail a=3, b=0: the output is right, but its phase is off by pi from that of a=0, b=0"),
     ("phase", IDENTITY | {"phases": "any"}, {}, "pass"),
     ("phase", {"type": "unitary", "expected": np.eye(16)}, {}, "fail a=3, b=0: the output is right, but its phase"),

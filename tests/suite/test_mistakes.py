@@ -23,6 +23,12 @@ tests:
 ASSERTION = SUITE[SUITE.index("      - type") :]
 MISTAKES = [
     ("qubits: 2", "qbits: 2", "4: Unknown key `qbits`. Did you mean `qubits`?"),
+    (
+        "expected:",
+        "faults: 1\n        expected:",
+        "7: distribution_tvd can't take `faults`. "
+        "Put it on `allowed_states` or `forbidden_states`. With `basis: X`, those see phase errors.",
+    ),
     ("expected:", "expect:", "7: Unknown key `expect`. Did you mean `expected`?"),
     (
         "11: 0.5",

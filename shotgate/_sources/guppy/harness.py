@@ -234,7 +234,8 @@ def _handed_back(call: Call) -> list[str]:
     if [each.shape.text for each in owned] != [shape.text for shape in returned]:
         raise ShotgateError(
             "The program takes qubits, and doesn't give back the same ones.",
-            help="Name a function that borrows its qubits, or returns just those that it takes as @owned.",
+            help="A subroutine may return only the qubits that it takes as @owned, and must return those. For one that "
+            "makes or uses up qubits, such as an encoder, test a function that prepares its input and calls it.",
             field=("program",),
         )
     return [each.name for each in owned]
