@@ -148,7 +148,7 @@ def _headed_table(heading: _Row, columns: _Columns, rows: Sequence[_Row], file: 
         if row.filled[-1] > heading.filled[-1] or len(row.cells) <= max(columns) or _is_split(row, heading, columns):
             raise _misshapen(row, file)
     _require_counts_not_shares(heading, columns.shots, file)
-    body = [row for row in rows if not TOTAL_NAME.fullmatch(row.cell(columns.outcome))]
+    body = [row for row in rows if not TOTAL_NAME.fullmatch(_outcome_or_total(row, columns))]
     cells = [[row.cell(index) for row in body] for index in range(len(heading.cells))]
     _require_counts_not_total(heading, columns.shots, cells, file)
     for index in sorted(set(range(len(cells))) - set(columns)):
@@ -164,7 +164,13 @@ def _headed_table(heading: _Row, columns: _Columns, rows: Sequence[_Row], file: 
                     help=f"Head the right one `{role}`, and remove the other.",
                     location=Location(file, heading.line),
                 )
-    return [CountRow(row.line, row.cells[columns.outcome], row.cells[columns.shots]) for row in rows]
+    return [CountRow(row.line, _outcome_or_total(row, columns), row.cells[columns.shots]) for row in rows]
+
+
+def _outcome_or_total(row: _Row, columns: _Columns) -> str:
+    """A row of totals has its label in the first column, whichever that is."""
+    outcome = row.cell(columns.outcome)
+    return row.cells[0] if not outcome and TOTAL_NAME.fullmatch(row.cells[0]) else outcome
 
 
 def _is_split(row: _Row, heading: _Row, columns: _Columns) -> bool:

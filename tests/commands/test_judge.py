@@ -33,6 +33,7 @@ def judge(project, name, content, *assertions, options=(), **settings):
         ("c.csv", "outcome,decimal,count,result\n0011,3,1510,ok\n1100,12,1490,ok"),
         ("c.csv", ",state,shots,note\n0,0011,1510,leak?\n1,1100,1490,"),
         ("c.csv", "outcome,count,basis\n0011,1510,ZZZZ\n1100,1490,z"),
+        ("c.csv", "basis,outcome,count\nZ,0011,1510\nZ,1100,1490\nTotal,,3000"),
         ("c.csv", "pattern,times\n0011,1510\n1100,1490"),
         ("c.json", '{"shots": 3000, "results": [], "counts": {"1100": 1490, "0011": 1510}}'),
         ("c.json", '{"1100": 1490, "0011": 1510}'),
