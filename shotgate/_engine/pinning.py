@@ -153,7 +153,9 @@ def pinning_bases(state: FinalState) -> tuple[list[str], bool]:
     mixed = any(part.shape[1] > 1 for part in parts.values())
     if mixed and width <= _EVERY_BASIS:
         every = _possible(map("".join, itertools.product("XYZ", repeat=width)), parts)
-        return every, len({slot for slots in next(iter(parts)).qubits for slot in slots}) >= width
+        # Qubits that are behind one value can't be given letters of their own.
+        values = {slot for slots in next(iter(parts)).qubits for slot in slots}
+        return every, len(values) >= width
     most = max(1, _RIVAL_ENTRIES // entries)
     rivals = {key: _rivals(part, width, most) for key, part in parts.items()}
 
@@ -162,11 +164,12 @@ def pinning_bases(state: FinalState) -> tuple[list[str], bool]:
         gaps = sum(np.abs(table - table[:, :1]).sum(axis=0) for table in tables)
         return set(np.flatnonzero(np.asarray(gaps) > _VISIBLE).tolist())
 
+    # A rival that overlaps the state as much as the state does itself is no rival.
     overlaps = sum(weights(np.tensordot(parts[key].conj(), rivals[key], (0, 0))).sum(axis=(0, 2)) for key in parts)
     left = set(np.flatnonzero(np.max(overlaps) - overlaps > SAME).tolist()) - told_apart("")
     seen, chosen = {letters: told_apart(letters) for letters in candidates}, list[str]()
-    while len(chosen) < _MOST_BASES and seen[best := max(seen, key=lambda letters: len(seen[letters] & left))] & left:
-        chosen.append(best)
+    while len(chosen) < _MOST_BASES and any(each & left for each in seen.values()):
+        chosen.append(best := max(seen, key=lambda letters: len(seen[letters] & left)))
         left -= seen[best]
     return chosen, not left and not mixed and most >= 3 * width
 

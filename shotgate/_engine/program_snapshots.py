@@ -70,7 +70,9 @@ def observe(build: Build, stem: str) -> Observed:
         cautions.append(f"The suite can see no phase, as no measurement is simply reported. {_RETURN_THEM}")
     elif not pins or len(usual_parts(state)) < sum(not each.shots[0].ending for each in state.parts):
         blindness = "may miss some phases" if snapshots else "can see no phase"
-        cautions.append(f"The suite {blindness}, as no few bases pin the state. {_RETURN_THEM * (not state.named)}")
+        cautions.append(
+            f"The suite {blindness}, as a few bases don't pin down its state. {_RETURN_THEM * (not state.named)}"
+        )
     elif acted_on := _random_bits(state):
         cautions.append(f"The suite can see no phase behind {acted_on}, as the program acts on what it measures there.")
     if any(len(set(each.shots)) < len(each.shots) for each in state.parts):

@@ -79,12 +79,12 @@ def pin_subroutine(build: Build, stem: str) -> list[Pinned]:
 
     build = build.including(keys_of([Assertion("", parse_check(_CLEAN.fields), build.test.location, DEFAULT_ALPHA)]))
     best = next(filter(holds, _candidates(branches_in(build), stem)), None)
-    if best and (tags := sorted(_own_tags(program))):
-        unseen = f"The suite doesn't check what the subroutine reports: {', '.join(tags)}. Add a test that does."
-        best = replace(best, caution=f"{best.caution} {unseen}".strip())
-    if best and (unseen := unread_value(program)):
-        best = replace(best, caution=f"{best.caution} {unseen}".strip())
-    return [best, *filter(holds, [_CLEAN])] if best else []
+    if best is None:
+        return []
+    tags = ", ".join(sorted(_own_tags(program)))
+    unread_tags = tags and f"The suite doesn't check what the subroutine reports: {tags}. Add a test that does."
+    caution = " ".join(filter(None, [best.caution, unread_tags, unread_value(program)]))
+    return [replace(best, caution=caution), *filter(holds, [_CLEAN])]
 
 
 def unread_value(program: Program) -> str:
