@@ -35,14 +35,16 @@ def map_in_batches[Result](
         return Task(run, _SECONDS + max(tasks[index].timeout for index in batch))
 
     found: dict[int, Result | ShotgateError] = {}
-    waiting = list(range(len(tasks)))
-    while (size := min(_LARGEST, -(-len(waiting) // (_FEWEST_PER_CORE * workers.jobs)))) > 1:
+    waiting, largest = list(range(len(tasks))), _LARGEST
+    while (size := min(largest, -(-len(waiting) // (_FEWEST_PER_CORE * workers.jobs)))) > 1:
         label = f"{phase} ({len(waiting):,} to go, in batches)"
         batches, waiting = list(itertools.batched(waiting, size)), []
         for batch, results in zip(batches, workers.map(label, list(map(joined, batches))), strict=True):
             if results and not isinstance(results, ShotgateError):
                 found.update(zip(batch, results, strict=False))
-                waiting += batch[len(results) :]
+                if unfinished := batch[len(results) :]:
+                    waiting += unfinished
+                    largest = min(largest, len(results))
     left = [index for index in range(len(tasks)) if index not in found]
     found.update(zip(left, workers.map(phase, [tasks[index] for index in left]), strict=True))
     return [found[index] for index in range(len(tasks))]
