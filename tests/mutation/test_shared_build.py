@@ -10,6 +10,8 @@ from shotgate._mutation.generated import GeneratedBug, list_mutations, numbered
 from shotgate._selene.replaying import Replayer, replay_ahead, replayer_for
 from tests.support import only
 
+pytestmark = pytest.mark.contract
+
 SOURCE = """
 @guppy
 def main() -> tuple[qubit, array[qubit, 7]]:
