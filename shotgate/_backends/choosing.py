@@ -128,8 +128,10 @@ def _explained(
 ) -> Evidence:
     """Sampled evidence, with notes on why it is sampled and with whatever was computed first."""
     if unsolved:
-        note = f"Sampled, because {unsolved.reason}{_left_over(unsolved.partial)}."
-        evidence.notes.append(note if _left_over(unsolved.partial) else Aside(note))
+        left_over = _left_over(unsolved.partial)
+        note = f"Sampled, because {unsolved.reason}{left_over}."
+        # What wasn't visited bears on the verdict, so it is no aside.
+        evidence.notes.append(note if left_over else Aside(note))
     if experiment.noise:
         reasons = [refusal.reason for refusal in refusals if not unsolved or refusal.reason != unsolved.reason]
         evidence.notes += [f"Selene drew every shot, because {reason}." for reason in reasons]

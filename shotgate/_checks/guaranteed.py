@@ -49,9 +49,15 @@ class GuaranteedCheck(OutcomeCheck):
     def estimate(self, counts: Mapping[Any, float], terms: Terms) -> Quantity | None:
         """Its quantity in a sample of any size, with an interval. Only for a check whose rule is a Window."""
         rule = self.rule(terms.alpha, terms.budget)
-        seen = Finding(verdict=Verdict.INCONCLUSIVE, distance=rule.distance(counts), allow=rule.allow, weights=counts)
-        # No verdict narrows the distance, so the interval comes from the counts alone.
-        return self._quantity(replace(seen, interval=(0.0, rule.largest_distance)), terms)
+        seen = Finding(
+            verdict=Verdict.INCONCLUSIVE,
+            distance=rule.distance(counts),
+            # No verdict narrows the distance, so the quantity's interval comes from the counts alone.
+            interval=(0.0, rule.largest_distance),
+            allow=rule.allow,
+            weights=counts,
+        )
+        return self._quantity(seen, terms)
 
     def written_allow(self) -> float | None:
         """`allow` as the suite gives it, under either name."""

@@ -94,7 +94,10 @@ class Build:
 def _reusable(
     programs: Mapping[ProgramKey, Program | ShotgateError], key: ProgramKey
 ) -> Program | ShotgateError | None:
-    """A program that measures its own qubits is the same in every basis. So is a failure to compile."""
+    """What is already compiled and serves this key too, perhaps with its basis switched.
+
+    A program that measures its own qubits is the same in every basis. So is a failure to compile.
+    """
     switched = None
     for other, found in programs.items():
         if (other.against, other.form) != (key.against, key.form) or isinstance(found, NoBasis):

@@ -95,8 +95,8 @@ def measured(check: CheckResult) -> str:
 
 def result(check: CheckResult) -> str:
     """What `measured` says, or else the distance and its limit."""
-    if measured(check) or check.distance is None or check.allow is None:
-        return measured(check)
+    if (quantity := measured(check)) or check.distance is None or check.allow is None:
+        return quantity
     interval = f" ({' to '.join(map(number, check.interval))})" if check.interval and check.method != "exact" else ""
     return f"distance {number(check.distance)}{interval}, limit {number(check.allow)}"
 
