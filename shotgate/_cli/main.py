@@ -9,18 +9,21 @@ import sys
 import click
 
 from shotgate._cli import calibrate, completion, init, judge, merge, mutate, run, update, validate
+from shotgate._report.inert import inert_output
 
 INTERRUPTED = 130
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="shotgate-guppy", prog_name="shotgate")
-def shotgate() -> None:
+@click.pass_context
+def shotgate(context: click.Context) -> None:
     """Gate quantum programs written in Guppy, with guaranteed error rates.
 
     Exits with 0 if everything passed, 1 if the gate failed, 2 if something couldn't be judged and
     130 if interrupted.
     """
+    context.with_resource(inert_output())
 
 
 for _module in (run, update, calibrate, mutate, init, judge, merge, validate, completion):
@@ -39,7 +42,8 @@ def main() -> None:
     try:
         code = shotgate.main(prog_name="shotgate", standalone_mode=False)
     except click.ClickException as error:
-        error.show()
+        with inert_output():
+            error.show()
         if isinstance(error, click.NoSuchOption) and error.option_name == "--shots":
             click.echo("Checks stop at their verdicts. To cap their shots, set `max_shots` in the suite.", err=True)
         code = 2
@@ -48,7 +52,8 @@ def main() -> None:
         code = INTERRUPTED
     except Exception:
         # Python's own exit code of 1 would read as a verdict.
-        sys.excepthook(*sys.exc_info())
+        with inert_output():
+            sys.excepthook(*sys.exc_info())
         code = 2
     # Spares the interpreter a last scan of everything that Guppy made.
     gc.freeze()

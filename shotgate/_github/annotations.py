@@ -10,6 +10,7 @@ from actions_toolkit.command import issue_command
 
 from shotgate._github.checkout import repository_path
 from shotgate._report import wording
+from shotgate._report.inert import inert
 from shotgate._report.model import Report
 
 MOST_COMMANDS_PER_LEVEL = 10
@@ -76,14 +77,9 @@ def _annotations(report: Report) -> Iterator[Annotation]:
 def issue(annotation: Annotation) -> None:
     """Print the workflow command that shows the annotation."""
     properties = {"title": annotation.title, "file": annotation.path, "line": annotation.path and annotation.line}
-
-    def inert(text: object) -> str:
-        # The runner's older command syntax is honoured anywhere in a line.
-        return str(text).replace("##[", "## [")
-
     issue_command(
         annotation.level,
-        {name: inert(value) for name, value in properties.items() if value},
+        {name: inert(str(value)) for name, value in properties.items() if value},
         inert(annotation.message)[:_LONGEST_COMMAND_MESSAGE],
     )
 

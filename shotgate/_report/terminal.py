@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from shotgate._report import change_wording, wording
+from shotgate._report.inert import inert
 from shotgate._report.model import CheckResult, MutantResult, Problem, Report
 from shotgate._report.remedies import best_remedies
 
@@ -63,13 +64,13 @@ def _failures(report: Report) -> Iterator[Text]:
 
 def failure_text(report: Report) -> str:
     """What the command prints about each failure."""
-    return "\n".join(block.plain for block in _failures(report)).strip()
+    return inert("\n".join(block.plain for block in _failures(report)).strip())
 
 
 def issue_warnings(report: Report, stacklevel: int = 1) -> None:
     """Give the report's warnings to Python, for the fronts that print nothing when they pass."""
     for problem in report.warnings:
-        warnings.warn(problem_block("Shotgate:", problem).plain.strip(), stacklevel=stacklevel + 1)
+        warnings.warn(inert(problem_block("Shotgate:", problem).plain.strip()), stacklevel=stacklevel + 1)
 
 
 def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
