@@ -54,7 +54,11 @@ class ProgramPanicked(ShotgateError):
     """The program called `panic`, or Guppy did on its behalf."""
 
 
-class TimedOut(ShotgateError):
+class CutShort(ShotgateError):
+    """A task was stopped by something that may not happen again, so nothing may be concluded from it."""
+
+
+class TimedOut(CutShort):
     """A worker ran past its time limit."""
 
 

@@ -19,10 +19,10 @@ from shotgate._engine.program_snapshots import Observed, observe
 from shotgate._engine.programs import Build
 from shotgate._engine.snapshots import Fields
 from shotgate._engine.subroutine_snapshots import Pinned, pin_subroutine
-from shotgate._errors import Location, ProgramPanicked, ShotgateError
+from shotgate._errors import CutShort, Location, ProgramPanicked, ShotgateError
 from shotgate._files import absolute, shown
 from shotgate._model.branches import CannotFollow
-from shotgate._mutation.campaign import Attempt, attempt
+from shotgate._mutation.campaign import ends_and_is_caught
 from shotgate._mutation.generated import list_mutations
 from shotgate._mutation.operators import Mutation
 from shotgate._mutation.planted import PlantedBug
@@ -103,12 +103,19 @@ def draft_suite(program: str, arguments: Mapping[str, Any], output: Path | None,
     test = test_of(entry | {"assertions": assertions})
     report = run_tests(plan_of([test]), Gate(replayable=False), workers)
     mutant = _caught_mutant(test, workers) if report.verdict == "pass" else None
-    task = Task(functools.partial(has_dormant_branch, Build(test=test)), min(test.settings.timeout, 30))
-    dormant = observed is not None and workers.map("Finding branches", [task]) == [True]
+    dormant = observed is not None and _has_dormant_branch(test, workers)
     suggestion = fault_suggestion(observed.in_z) if observed and dormant else ""
     text = _text(entry, pinned, suggestion, _mutant_fields(mutant, test) if mutant else None)
     cautions = [*(observed.cautions if observed else ()), *(each.caution for each in pinned if each.caution)]
     return Draft(file, text, bool(mutant), dormant, report, others, cautions)
+
+
+def _has_dormant_branch(test: SuiteTest, workers: Workers) -> bool:
+    task = Task(functools.partial(has_dormant_branch, Build(test=test)), test.settings.timeout)
+    [found] = workers.map("Finding branches", [task])
+    if isinstance(found, CutShort):
+        raise found
+    return found is True
 
 
 def _pinned_subroutine(test: SuiteTest, stem: str, workers: Workers) -> list[Pinned]:
@@ -164,6 +171,8 @@ def _deletions(mutations: Sequence[Mutation], test: SuiteTest) -> Iterator[Plant
 
 def _caught_mutant(test: SuiteTest, workers: Workers) -> PlantedMutant | None:
     [mutations] = workers.map("Finding mutants", [Task(functools.partial(list_mutations, test), test.settings.timeout)])
+    if isinstance(mutations, CutShort):
+        raise mutations
     if isinstance(mutations, ShotgateError):
         return None
     scope = f".{test.program.name.rpartition('.')[2]}"
@@ -176,11 +185,11 @@ def _caught_mutant(test: SuiteTest, workers: Workers) -> PlantedMutant | None:
         return (mutant.file, mutant.replace) in own, mutant.replace.count("\n")
 
     for mutant in sorted(_deletions(mutations, test), key=rank)[:_MUTANTS_TRIED]:
-        task = Task(
-            functools.partial(attempt, PlantedBug(mutant), ideal_pass(Build(test=test))), min(test.settings.timeout, 30)
-        )
-        [found] = workers.map("Planting a mutant", [task])
-        if isinstance(found, Attempt) and found.caught:
+        attempt = functools.partial(ends_and_is_caught, PlantedBug(mutant), ideal_pass(Build(test=test)))
+        [found] = workers.map("Planting a mutant", [Task(attempt, test.settings.timeout)])
+        if isinstance(found, CutShort):
+            raise found
+        if found is True:
             return mutant
     return None
 

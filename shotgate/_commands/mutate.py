@@ -111,7 +111,8 @@ def mutate(plan: Plan, options: Mutating, workers: Workers) -> Report:
         return finish(report, plan, Gate())
     reached = choose_mutations(plan, options, report, workers)
     builds = [replace(build, test=_lenient(build.test)) for build in builds]
-    shared = _share_builds(builds, reached, workers) if options.switch else {}
+    with workers.reporting_cut_short(lambda error: report.errors.append(Problem.of(error))):
+        shared = _share_builds(builds, reached, workers) if options.switch else {}
     # Switches change gate counts, and a reference program must be mutated along with the test's. Survivors of such
     # tests still have their states read from a shared build.
     judging = {b.test.name: shared[b.test.name] for b in builds if b.test.name in shared and _can_share(b.test)}
@@ -128,7 +129,10 @@ def mutate(plan: Plan, options: Mutating, workers: Workers) -> Report:
         )
         for mutation, tests in reached.items()
     ]
-    advise(list(zip(mutants, run_campaign(mutants, report, workers), strict=True)), workers, shared)
+    tried = list(zip(mutants, run_campaign(mutants, report, workers), strict=True))
+    # A survivor that there was no time to study would be called undistinguished, which doesn't fail.
+    with workers.reporting_cut_short(lambda error: report.errors.append(Problem.of(error))):
+        advise(tried, workers, shared)
     return finish(report, plan, Gate())
 
 

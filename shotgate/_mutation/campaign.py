@@ -1,14 +1,16 @@
 """Trying mutants, planted and generated alike: each is one more build for the test's own checks to judge."""
 
+import contextlib
 import functools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from shotgate._engine.evaluating import Judgement, Pass, evaluate
-from shotgate._engine.programs import Build, by_basis, keys_of
-from shotgate._errors import Location, NoBasis, NothingCounted, ProgramPanicked, ShotgateError, TimedOut
+from shotgate._engine.programs import Build, ProgramKey, by_basis, keys_of
+from shotgate._errors import CutShort, Location, NoBasis, NothingCounted, ProgramPanicked, ShotgateError, TimedOut
 from shotgate._files import shown
+from shotgate._model.basis import Basis
 from shotgate._model.program import Program
 from shotgate._mutation.batches import map_in_batches
 from shotgate._mutation.endless_shots import has_endless_shot
@@ -98,11 +100,26 @@ class Attempt:
 
 def attempt(bug: Bug, job: Pass) -> Attempt:
     """Stops at the first basis that catches the bug, as each further one may cost a build. Call it in a worker."""
-    found = Attempt(test=job.test.name)
     try:
-        build, found.place = bug.put_in(job.build)
+        build, place = bug.put_in(job.build)
     except ShotgateError as error:
-        return replace(found, broken=error)
+        return Attempt(test=job.test.name, broken=error)
+    return _attempt_on(build, place, job)
+
+
+def ends_and_is_caught(bug: Bug, job: Pass) -> bool:
+    """Whether the bug would do as a planted one. Call it in a worker."""
+    build, place = bug.put_in(job.build)
+    build = build.including([ProgramKey(Basis())])
+    # The checks may read a subroutine that can't be sampled as it stands.
+    with contextlib.suppress(ShotgateError):
+        if has_endless_shot(job, build):
+            return False
+    return _attempt_on(build, place, job).caught
+
+
+def _attempt_on(build: Build, place: Location | None, job: Pass) -> Attempt:
+    found = Attempt(test=job.test.name, place=place)
     for assertions in by_basis(job.assertions):
         build = build.including(keys_of(assertions))
         judgements = evaluate(replace(job, build=build, assertions=assertions, explain=False))
@@ -165,15 +182,18 @@ def run_campaign(mutants: Sequence[Mutant], report: Report, workers: Workers) ->
             result.verdict, result.message = "skipped", mutant.skipped
         elif error := _settle(result, next(outcomes)):
             result.verdict, result.message = "error", error.message
+            # Given time it might have been missed, so no score may make up for it.
+            cut_short = isinstance(error, CutShort)
             # The mutant is what needs correcting, and the program's own lines are innocent.
-            hint = error.help if error.location is None else "Correct the mutant."
+            hint = error.help if error.location is None or cut_short else "Correct the mutant."
             blamed = ShotgateError(
                 f"The mutant `{result.label}` can't be judged. {error.message}",
-                help=hint if result.kind == "planted" else _UNREADABLE_HELP,
+                help=hint if result.kind == "planted" or cut_short else _UNREADABLE_HELP,
                 location=mutant.bug.location,
                 detail=error.detail,
             )
-            (report.errors if report.is_fatal(result) else report.warnings).append(Problem.of(blamed, result.test))
+            problems = report.errors if cut_short or report.is_fatal(result) else report.warnings
+            problems.append(Problem.of(blamed, result.test))
         results.append(result)
     report.mutants += results
     return results
@@ -185,14 +205,11 @@ def _settle(result: MutantResult, attempts: list[Attempt] | ShotgateError) -> Sh
     A user vouches that a planted bug builds and ends. Nobody does for a generated one.
     """
     generated = result.kind == "generated"
-    if isinstance(attempts, ShotgateError):
-        if not (generated and isinstance(attempts, TimedOut)):
-            return attempts
-        if isinstance(attempts, _Endless):
-            result.verdict, result.message = "timeout", attempts.message
-        else:
-            result.verdict, result.message = "undistinguished", "It was too slow to judge, which isn't a catch."
+    if isinstance(attempts, _Endless):
+        result.verdict, result.message = "timeout", attempts.message
         return None
+    if isinstance(attempts, ShotgateError):
+        return attempts
     last, result.shots = attempts[-1], sum(each.shots for each in attempts)
     if last.place:
         result.file, result.line = shown(last.place.file), last.place.line

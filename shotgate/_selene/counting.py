@@ -26,6 +26,8 @@ def costs_of_records(replayer: Replayer, chances: Mapping[Record, float]) -> Cos
     while done < len(records):
         with replayer.options(records[done:]) as (options, _):
             for ran in launch(replayer.program, event_hook=CircuitExtractor(), **options):
+                if ran.failure and ran.failure.crash:
+                    raise ran.failure.abandoning(replayer.program)
                 weights[_cost(ran.trace_files)] += chances[records[done]]
                 done += 1
     return Costs(weights=dict(weights))

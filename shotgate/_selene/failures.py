@@ -8,12 +8,13 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
-from shotgate._errors import Location, ProgramPanicked, ShotgateError
+from shotgate._errors import CutShort, Location, ProgramPanicked, ShotgateError
 from shotgate._model.limits import outgrown
 from shotgate._model.program import Program
 from shotgate._selene import upstream
 from shotgate._selene.build_failures import cause_in
 from shotgate._versions import toolchain_versions
+from shotgate._workers.pool import Abandon
 
 # Selene's own errors have codes from here up, and a program's panics have lower ones.
 _FIRST_EMULATOR_CODE = 100_000
@@ -26,6 +27,8 @@ _LIKELY_CAUSES = {
     signal.SIGBUS: _OUT_OF_STACK,
     signal.SIGKILL: "The likeliest cause is that memory ran out. Use fewer qubits, or a lower --jobs.",
 }
+# The signals that a process brings on itself. Any other was sent to it.
+_OWN_SIGNALS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP, signal.SIGABRT)
 
 
 class Cause(Enum):
@@ -34,8 +37,10 @@ class Cause(Enum):
     PANIC = auto()
     OUT_OF_QUBITS = auto()
     NOT_CLIFFORD = auto()
-    # A replay passed its limit of time or operations.
+    # It passed a plugin's limit on processor time or operations.
     TOO_LONG = auto()
+    # The emulator was killed, or didn't start in time. That says nothing of the program.
+    LOST = auto()
     EMULATOR = auto()
 
 
@@ -84,6 +89,17 @@ class Failure:
             )
         return ShotgateError(f"The emulator failed: {self.message}", detail=cause_in(self.stderr) or None)
 
+    @property
+    def may_be_out_of_stack(self) -> bool:
+        """Whether the emulator crashed as it does on recursion that doesn't end."""
+        return self.crash in (signal.SIGSEGV, signal.SIGBUS)
+
+    def abandoning(self, program: Program) -> Abandon:
+        """What to raise to end the task with this failure."""
+        error = self.error(program)
+        hint = error.help or "If the machine was busy, or something ended the emulator, run it again."
+        return Abandon(CutShort(error.message, help=hint, location=error.location, detail=error.detail))
+
 
 def is_fatal(failure: Failure | None, *, counts_panics: bool) -> bool:
     """Whether a shot that ended this way is an error, and not an outcome."""
@@ -108,13 +124,21 @@ def read_failure(exception: str, entries: Iterator[tuple[str, list[Any]]]) -> Fa
     stderr = "".join(log.read_text(errors="replace")[-2000:] for log in logs).strip()
     stack = takewhile(lambda entry: entry[0].startswith(upstream.FRAME_TAG), entries)
     frames = tuple((tag.removeprefix(upstream.FRAME_TAG), address) for tag, (address,) in stack)
-    if exception.endswith("SelenePanicError") and code < _FIRST_EMULATOR_CODE:
-        cause = Cause.OUT_OF_QUBITS if message == "No more qubits available to allocate." else Cause.PANIC
-    elif "not representable" in stderr:
-        cause = Cause.NOT_CLIFFORD
-    else:
-        cause = Cause.TOO_LONG if exception.endswith("SeleneTimeoutError") else Cause.EMULATOR
     ended_by = -min(map(upstream.exit_code, logs), default=0)
     # SIGTERM is how Selene itself ends an emulator that has failed.
     crash = next((each for each in signal.Signals if each == ended_by and each != signal.SIGTERM), None)
+    reported = exception.endswith("SelenePanicError")
+    if reported and code < _FIRST_EMULATOR_CODE:
+        cause = Cause.OUT_OF_QUBITS if message == "No more qubits available to allocate." else Cause.PANIC
+    elif "not representable" in stderr:
+        cause = Cause.NOT_CLIFFORD
+    elif reported:
+        # The emulator had said why it failed, so it doesn't matter how it was then ended.
+        cause, crash = Cause.EMULATOR, None
+    elif crash is signal.SIGVTALRM:
+        cause, crash, message = Cause.TOO_LONG, None, "A shot doesn't end."
+    elif exception.endswith("SeleneStartupError") or (ended_by and ended_by not in _OWN_SIGNALS):
+        cause = Cause.LOST
+    else:
+        cause = Cause.EMULATOR
     return Failure(cause=cause, message=message, stderr=stderr, crash=crash, frames=frames)

@@ -1,9 +1,10 @@
 """Running a program on Selene with chosen faults, and with chosen results for measurements that are random."""
 
+import contextlib
 import functools
 import tempfile
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from shotgate._selene.sampling import LoadedModel, Sampler
 
 # As GIVE_0 is in inject.c.
 _GIVE_0 = 16
+_ANY_OPERATIONS = 2**63
 
 
 class NotClifford(ShotgateError):
@@ -76,7 +78,7 @@ class Injector:
 
     def __init__(self, experiment: Experiment) -> None:
         self.sampler, self._program = Sampler(experiment), experiment.program
-        # A shot that takes more seconds than this has hung.
+        # A shot that uses more seconds of processor time than this has hung.
         self.patience: float | None = None
         self._library = plugins.plugin_library("inject")
 
@@ -87,7 +89,14 @@ class Injector:
             done += self._launch(injections[len(done) :], first_shot + len(done))
         return done
 
-    def _launch(self, injections: Sequence[Injection], first_shot: int) -> list[Injected]:
+    def runs_out_of_patience(self, injections: Sequence[Injection]) -> bool:
+        """Whether a shot does so before any fails in another way, however many operations it may ask for."""
+        with self._model(injections, _ANY_OPERATIONS) as (model, _):
+            shots = list(self.sampler.run(0, len(injections), error_model=model))
+        return any(ran.failure and ran.failure.cause is Cause.TOO_LONG for ran in shots)
+
+    @contextlib.contextmanager
+    def _model(self, injections: Sequence[Injection], most: int) -> Iterator[tuple[LoadedModel, Path]]:
         words = array("Q")
         for seed, steps in injections:
             words.extend((seed, len(steps) // 2))
@@ -95,10 +104,14 @@ class Injector:
         with tempfile.TemporaryDirectory() as folder:
             (scripts := Path(folder, "scripts")).write_bytes(words)
             (log := Path(folder, "log")).touch()
-            model = LoadedModel(library=self._library, arguments=[str(scripts), str(log), str(MAX_OPERATIONS)])
-            shots = list(self.sampler.run(first_shot, len(injections), error_model=model, shot_timeout=self.patience))
+            arguments = [str(scripts), str(log), *plugins.limit_arguments(most, self.patience)]
+            yield LoadedModel(library=self._library, arguments=arguments), log
+
+    def _launch(self, injections: Sequence[Injection], first_shot: int) -> list[Injected]:
+        with self._model(injections, MAX_OPERATIONS) as (model, log):
+            shots = list(self.sampler.run(first_shot, len(injections), error_model=model))
             logged = plugins.read_log(log)
-        # A timeout is put down to the shot that was being read, which must be the one that was running.
+        # A failure is put down to the shot that was being read, which must be the one that was running.
         if shots and (failure := shots[-1].failure) and len(logged) != len(shots):
             raise failure.error(self._program)
         routes: dict[int, Route] = {}

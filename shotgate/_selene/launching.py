@@ -15,7 +15,7 @@ from shotgate._model.outcomes import EXIT, PANIC, READOUT_TAG, Shot, Value, make
 from shotgate._model.program import Program
 from shotgate._model.registers import Mark
 from shotgate._selene import upstream
-from shotgate._selene.failures import Failure, read_failure
+from shotgate._selene.failures import Cause, Failure, read_failure
 from shotgate._selene.marks import read_marks
 
 MAX_VALUES_PER_SHOT = 100_000
@@ -35,16 +35,13 @@ class Ran(NamedTuple):
     marks: tuple[Mark, ...] = ()
 
 
-def launch(
-    program: Program, *, shot_timeout: float | None = None, turns: Sequence[upstream.Turn] = (), **options: Any
-) -> Generator[Ran, None, None]:
-    """Shots up to and including the first that fails.
+def launch(program: Program, *, turns: Sequence[upstream.Turn] = (), **options: Any) -> Generator[Ran, None, None]:
+    """Shots up to and including the first that fails. An emulator that is killed or never starts ends the task.
 
     Any `turns` replace the program's arguments, and `options` go to Selene's `run_shots`.
     """
     upstream.adapt_to_worker()
     binary = program.binary
-    per_shot = datetime.timedelta(seconds=shot_timeout) if shot_timeout else None
     known: dict[tuple[Any, ...], Shot] = {}
     if program.runtime is not None:
         # A seed of its own would override the experiment's.
@@ -53,14 +50,14 @@ def launch(
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         root = Path(folder)
         instance = SeleneInstance(root, root / "artifacts", root / "runs", binary.file, list(binary.library_folders))
-        shots: Any = instance.run_shots(
-            parse_results=False, timeout=Timeout(backend_startup=_STARTUP, per_shot=per_shot), **options
-        )
+        shots: Any = instance.run_shots(parse_results=False, timeout=Timeout(backend_startup=_STARTUP), **options)
         with upstream.providing(program.arguments, turns) as started, contextlib.closing(shots):
             for index, entries in enumerate(shots):
                 if index == 0:
                     started()
                 ran = _read(entries, known)
+                if ran.failure and ran.failure.cause is Cause.LOST:
+                    raise ran.failure.abandoning(program)
                 yield ran
                 for file in ran.trace_files:
                     file.unlink()

@@ -23,7 +23,8 @@ from shotgate._selene.launching import Ran, launch
 MAX_OPERATIONS = 200_000
 # As many as Stim takes. Selene's runtime spends a little on each in every shot, so replays begin with fewer.
 _QUBITS, _FIRST_QUBITS = 4096, 64
-# A replay takes microseconds, unless made-up results have sent it into an endless classical loop.
+# Of the emulator's own processor time. A replay takes microseconds, unless made-up results have sent it into an
+# endless classical loop.
 _SECONDS = 3.0
 # Bounds the size of the log.
 _RECORDS_PER_LAUNCH = 4096
@@ -137,21 +138,38 @@ class Replayer:
         return [by_shot.get(number, Script(b"", number)) for number in range(first, last + 1)], first
 
     @contextlib.contextmanager
-    def options(self, records: Sequence[Record], most: int = MAX_OPERATIONS) -> Iterator[tuple[dict[str, Any], Path]]:
-        """What to pass to `launch` to replay these records, and the file that the log will be in."""
+    def options(
+        self, records: Sequence[Record], most: int = MAX_OPERATIONS, seconds: float | None = None
+    ) -> Iterator[tuple[dict[str, Any], Path]]:
+        """What to pass to `launch` to replay these records, and the file that the log will be in.
+
+        A shot fails after `most` operations, or `seconds` of processor time.
+        """
         with tempfile.TemporaryDirectory() as folder:
             (script := Path(folder, "records")).write_bytes(b"".join(r.translate(_AS_TEXT) + b"\n" for r in records))
             (log := Path(folder, "log")).touch()
-            plugin = _ReplayPlugin(arguments=[str(script), str(log), str(most)])
+            plugin = _ReplayPlugin(arguments=[str(script), str(log), *plugins.limit_arguments(most, seconds)])
             qubits = self.program.qubit_limit or _QUBITS
             yield {"simulator": plugin, "n_qubits": qubits, "n_shots": len(records), "random_seed": 0}, log
 
     def _launch(self, scripts: Sequence[Script], first_shot: int) -> None:
         """Replay the scripts up to the first that ends the emulator."""
-        with self.options([script.record for script in scripts]) as (options, log):
+        with self.options([script.record for script in scripts], seconds=_SECONDS) as (options, log):
             options["n_qubits"] = self._qubits
-            shots = list(launch(self.program, shot_timeout=_SECONDS, shot_offset=first_shot, **options))
+            shots = list(launch(self.program, shot_offset=first_shot, **options))
+            if (failure := shots[-1].failure) and failure.crash:
+                self._require_own_crash(scripts[len(shots) - 1], first_shot + len(shots) - 1, failure)
             self.learn(scripts, shots, plugins.read_log(log))
+
+    def _require_own_crash(self, script: Script, shot: int, failure: Failure) -> None:
+        """Made-up results may lead to endless recursion, which crashes every time. Any other crash ends the task."""
+        if failure.may_be_out_of_stack:
+            with self.options([script.record], seconds=_SECONDS) as (options, _):
+                options["n_qubits"] = self._qubits
+                [again] = launch(self.program, shot_offset=shot, **options)
+            if again.failure and again.failure.crash is failure.crash:
+                return
+        raise failure.abandoning(self.program)
 
     def learn(
         self, scripts: Sequence[Script], shots: Sequence[Ran], logged: Sequence[tuple[int, plugins.Entries]]
@@ -187,8 +205,8 @@ class Replayer:
     def lines_of(self, script: Script, operation: int) -> list[Location]:
         """The calls that led to one operation of a shot, innermost first. Empty unless it was built with lines."""
         # The plugin fails at that operation, and Selene reports the call stack.
-        with self.options([script.record], most=operation) as (options, _):
-            [ran] = launch(self.program, shot_timeout=_SECONDS, shot_offset=script.shot_number, **options)
+        with self.options([script.record], operation, _SECONDS) as (options, _):
+            [ran] = launch(self.program, shot_offset=script.shot_number, **options)
         return upstream.source_lines(ran.failure.frames, self.program.binary.file) if ran.failure else []
 
 
@@ -231,9 +249,9 @@ def _replay_together(programs: Sequence[Program]) -> int:
     turns = [range(start, start + len(scripts)) for start in range(0, len(scripts) * len(programs), len(scripts))]
     arguments = [(turn, program.arguments) for turn, program in zip(turns, programs, strict=True)]
     records = [script.record for script in scripts] * len(programs)
-    with Replayer(programs[0]).options(records, _SHARED_OPERATIONS) as (options, log):
+    with Replayer(programs[0]).options(records, _SHARED_OPERATIONS, _SHARED_SECONDS) as (options, log):
         options["n_qubits"] = programs[0].qubit_limit or _FIRST_QUBITS
-        launched = launch(programs[0], shot_timeout=_SHARED_SECONDS, turns=arguments, **options)
+        launched = launch(programs[0], turns=arguments, **options)
         shots = [ran for ran in launched if not ran.failure]
         logged = plugins.read_log(log)
     finished, circuits = len(shots) // len(scripts), dict[int, Circuit]()

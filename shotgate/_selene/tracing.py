@@ -117,7 +117,7 @@ def continued_shots(experiment: Experiment, records: Sequence[Record]) -> list[S
     with sampler.rotating(readout.rotations() if readout else {}) as (model, _):
         shots = list(sampler.run(0, len(records), simulator=begun, error_model=model))
     # Selene gives up if a reset that nobody sees went the way that rules out a later result.
-    shots = [ran for ran in shots if not ran.failure or ran.failure.cause is not Cause.EMULATOR]
+    shots = [ran for ran in shots if not ran.failure or ran.failure.crash or ran.failure.cause is not Cause.EMULATOR]
     for ran in shots:
         sampler.require_outcome(ran)
     return [] if readout else [ran.shot for ran in shots]

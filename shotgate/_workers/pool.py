@@ -5,6 +5,7 @@ defined in a notebook. Only results are pickled.
 """
 
 import contextlib
+import functools
 import os
 import shutil
 import signal
@@ -18,7 +19,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-from shotgate._errors import ShotgateError, TimedOut
+from shotgate._errors import CutShort, ShotgateError, TimedOut
 from shotgate._workers.guardian import Guardian, fork
 from shotgate._workers.inside import STOPS, serve
 from shotgate._workers.output import OutputTail
@@ -46,6 +47,17 @@ class Task[Result]:
 
     run: Callable[[], Result]
     timeout: float
+
+
+class Abandon(BaseException):
+    """Ends a task with its one argument, a CutShort, as the result. No fallback on the way up can catch it."""
+
+
+def _unless_abandoned(run: Callable[[], object]) -> object:
+    try:
+        return run()
+    except Abandon as abandoned:
+        return abandoned.args[0]
 
 
 @dataclass
@@ -86,6 +98,7 @@ class Workers:
         self._progress = progress
         self._running: list[_Worker] = []
         self._warned_of_slow_build = False
+        self._cut_short: list[CutShort] = []
 
     def __enter__(self) -> Self:
         self._folder = Path(tempfile.mkdtemp(prefix="shotgate-"))
@@ -120,7 +133,17 @@ class Workers:
                     results[worker.index] = finished[0]
                     if self._progress:
                         self._progress.finished(phase, finished[0])
-        return [results[index] for index in range(len(tasks))]
+        ordered = [results[index] for index in range(len(tasks))]
+        self._cut_short += [each for each in ordered if isinstance(each, CutShort)]
+        return ordered
+
+    @contextlib.contextmanager
+    def reporting_cut_short(self, report: Callable[[CutShort], object]) -> Iterator[None]:
+        """For work that does without a task that fails: `report` gets each that timed out or was killed inside."""
+        before = len(self._cut_short)
+        yield
+        for error in self._cut_short[before:]:
+            report(error)
 
     def _poll(self, worker: _Worker) -> tuple[Any] | None:
         now = time.monotonic()
@@ -153,7 +176,7 @@ class Workers:
         worker.output.read()
         code = self._end(worker)
         cause = f"was ended by {signal.strsignal(-code)!r}" if code < 0 else f"exited with code {code}"
-        return ShotgateError(
+        return CutShort(
             f"The process running this test {cause}.",
             help="Check that the program doesn't end the process or run out of memory.",
             detail=worker.output.text() or None,
@@ -172,7 +195,8 @@ class Workers:
                 os.setpgid(0, 0)
                 self._guardian.adopt_caller()
                 os.close(output.reader)
-                serve(task.run, theirs, output.writer, folder, lost_threads=threaded, jobs=self.jobs)
+                run = functools.partial(_unless_abandoned, task.run)
+                serve(run, theirs, output.writer, folder, lost_threads=threaded, jobs=self.jobs)
             with contextlib.suppress(OSError):
                 os.setpgid(pid, pid)
             deadline = time.monotonic() + task.timeout

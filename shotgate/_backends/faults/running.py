@@ -18,8 +18,8 @@ from shotgate._workers import inside
 # Modelled seconds, as timed on a 2 GHz Xeon: a launch with the plugin; a shot with a few outputs; one operation on
 # Stim; and reading one operation of a new route into Python and working out its effects.
 _LAUNCH_COST, _SHOT_COST, _STIM_GATE_COST, _ROUTE_COST = 0.02, 4e-4, 2e-6, 4e-5
-# A shot that asks for no more operations, and doesn't end, has hung after these seconds and this many times its
-# modelled cost. Only a clock can tell that.
+# A shot that asks for no more operations, and doesn't end, has hung after these seconds of the emulator's own
+# processor time, and this many times its modelled cost.
 _PATIENCE, _SLOWDOWN = 5.0, 200
 # Shots are planned this many at a time, which bounds the memory. Each core takes about a modelled second of them.
 _BATCH, _CHUNK_SECONDS = 16_384, 1.0

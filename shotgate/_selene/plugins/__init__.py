@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import math
 import tempfile
 from pathlib import Path
 
@@ -58,6 +59,11 @@ def plugin_library(name: str) -> Path:
             cache.store(_cache_key(name), code)
         write_atomically(library, code)
     return library
+
+
+def limit_arguments(operations: int, seconds: float | None) -> list[str]:
+    """A plugin's last arguments: the most operations in one shot, and the most processor time."""
+    return [str(operations), str(math.ceil((seconds or 0.0) * 1e6))]
 
 
 def read_log(file: Path) -> list[tuple[int, Entries]]:

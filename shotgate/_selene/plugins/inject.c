@@ -3,7 +3,7 @@
  * A step of a script applies to the operation with its digest, so none applies once the shot has left their path.
  * In place of a digest it may give the operation's index, and then applies on any path where its fault fits.
  * A reset is logged as a measurement that the program doesn't see.
- * Arguments: the file of scripts; the log; and the most operations in a shot, after which it fails. */
+ * Arguments: the file of scripts; the log; and the most operations and microseconds in a shot, after which it fails. */
 #include <math.h>
 
 #include "log.h"
@@ -154,13 +154,14 @@ static SeleneErrno handle_operations(void *instance, RuntimeExtractOperationHand
 
 static SeleneErrno init(void **handle, uint64_t qubits, uint32_t argc, const char *const *argv) {
   Inject *self = *handle = calloc(1, sizeof(Inject));
-  int scripts = open(argv[argc - 3], O_RDONLY);
+  int scripts = open(argv[argc - 4], O_RDONLY);
   if (!self || scripts < 0) return -1;
   size_t size = (size_t)lseek(scripts, 0, SEEK_END);
   self->end = mmap(NULL, size, PROT_READ, MAP_PRIVATE, scripts, 0);
   self->last = self->end + size / sizeof(Step);
-  self->log.file = open(argv[argc - 2], O_RDWR);
-  self->most_operations = strtoull(argv[argc - 1], NULL, 10);
+  self->log.file = open(argv[argc - 3], O_RDWR);
+  self->most_operations = strtoull(argv[argc - 2], NULL, 10);
+  limit_shots(&self->log, argv[argc - 1]);
   self->touched = calloc(self->qubits = qubits + 1, sizeof(bool));
   return self->end != MAP_FAILED && self->log.file >= 0 && self->touched ? 0 : -1;
 }

@@ -2,11 +2,13 @@
  *
  * It is a mapped file, so it is whole even if a panic ends the emulator in the middle of a shot. */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 enum { END, SHOT, RXY, RZ, RZZ, RPP, RESET, MEASURE };
@@ -23,6 +25,8 @@ typedef struct {
   int file;
   Entry *entries;
   size_t capacity, used, shot;
+  /* The processor time that one shot may use, or 0 for any. */
+  uint64_t microseconds;
 } Log;
 
 static inline uint64_t mix(uint64_t word) {
@@ -42,7 +46,16 @@ static inline void append(Log *log, Entry entry) {
   log->entries[log->used++] = entry;
 }
 
+/* A shot that uses up its time ends the emulator with SIGVTALRM. That timer runs only while the emulator does, so a
+ * pause or a busy machine takes none of it. */
+static inline void limit_shots(Log *log, const char *microseconds) {
+  log->microseconds = strtoull(microseconds, NULL, 10);
+  signal(SIGVTALRM, SIG_DFL);
+}
+
 static inline void start_shot(Log *log) {
+  struct itimerval timer = {.it_value = {log->microseconds / 1000000, log->microseconds % 1000000}};
+  if (log->microseconds && setitimer(ITIMER_VIRTUAL, &timer, NULL)) abort();
   log->shot = log->used;
   append(log, (Entry){.kind = SHOT});
 }

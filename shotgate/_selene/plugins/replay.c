@@ -1,7 +1,8 @@
 /* A Selene simulator that simulates nothing. It answers each measurement from a record, and logs the operations.
  *
- * Arguments: the file of records, one line of 0s and 1s for each shot; the log; and the most operations in a shot,
- * after which it fails. Past the end of a record it flips coins, which fall the same way in every shot. */
+ * Arguments: the file of records, one line of 0s and 1s for each shot; the log; and the most operations and
+ * microseconds in a shot, after which it fails. Past the end of a record it flips coins, which fall the same way in
+ * every shot. */
 #include "log.h"
 #include "selene/simulator.h"
 
@@ -53,9 +54,10 @@ static const char *name(void) { return "Replay"; }
 static SeleneErrno init(void **handle, uint64_t qubits, uint32_t argc, const char *const *argv) {
   Replay *self = *handle = calloc(1, sizeof(Replay));
   if (!self) return -1;
-  self->records = fopen(argv[argc - 3], "r");
-  self->log.file = open(argv[argc - 2], O_RDWR);
-  self->most_operations = strtoull(argv[argc - 1], NULL, 10);
+  self->records = fopen(argv[argc - 4], "r");
+  self->log.file = open(argv[argc - 3], O_RDWR);
+  self->most_operations = strtoull(argv[argc - 2], NULL, 10);
+  limit_shots(&self->log, argv[argc - 1]);
   return self->records && self->log.file >= 0 ? 0 : -1;
 }
 
