@@ -5,9 +5,10 @@ from typing import Any
 
 from shotgate._checks.base import Check
 from shotgate._commands.run import Gate, run_tests
-from shotgate._engine.planning import plan_of
+from shotgate._engine.planning import Selection, plan_of
 from shotgate._errors import ShotgateError
 from shotgate._report.terminal import failure_text, issue_warnings
+from shotgate._strictness import STRICT_GATES
 from shotgate._suite.cases import Case, caller, case_tests
 from shotgate._workers.pool import Workers
 
@@ -31,7 +32,9 @@ def gate(program: object, *checks: Check | Mapping[str, Any], **settings: Any) -
     if not all(check.ideal or check.has_noisy_limits for check in judged):
         raise ShotgateError("gate has no budgets, so a check with `ideal: false` needs `noisy` limits.")
     with Workers() as workers:
-        report = run_tests(plan_of(tests), Gate(replayable=False, limits_only=True), workers)
+        report = run_tests(
+            plan_of(tests, Selection(strict=STRICT_GATES.get())), Gate(replayable=False, limits_only=True), workers
+        )
     issue_warnings(report, stacklevel=2)
     if report.verdict != "pass":
         raise AssertionError(failure_text(report))

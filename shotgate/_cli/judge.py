@@ -20,6 +20,7 @@ def _basis(_: click.Context, __: click.Parameter, text: str) -> str | dict[str, 
     "--basis", default="Z", show_default=True, callback=_basis, help="The basis that the shots were measured in."
 )
 @click.option("--noise", is_flag=True, help="Judge against `noisy` limits and budgets.")
+@options.strict
 @options.budgets
 @options.seed
 @options.reports

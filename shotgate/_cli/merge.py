@@ -7,6 +7,7 @@ from shotgate._cli import options
 
 @click.command("merge")
 @click.argument("reports", metavar="REPORT...", nargs=-1, type=options.FILE)
+@options.strict
 @options.budgets
 @options.reports
 def command(**given: Any) -> int:
@@ -17,7 +18,7 @@ def command(**given: Any) -> int:
     from shotgate._suite.budgets import DEFAULT_BUDGETS
 
     def work(_: object) -> Report:
-        report = merge_reports(given["reports"])
+        report = merge_reports(given["reports"], strict=given["strict"])
         save_budgets(given["budgets"] or DEFAULT_BUDGETS, report)
         return report
 

@@ -28,6 +28,7 @@ def _score(_: click.Context, __: click.Parameter, text: str | None) -> float | N
 @click.option(
     "--max-mutants", type=click.IntRange(min=1), default=500, show_default=True, help="Sample beyond this many."
 )
+@options.strict
 @options.z_only
 @options.selection
 @options.reports

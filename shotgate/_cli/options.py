@@ -47,6 +47,7 @@ def _shard(context: click.Context, _: click.Parameter, text: str | None) -> tupl
 paths = click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
 keyword = click.option("-k", "keyword", metavar="TEXT", help="Only tests whose name contains TEXT.")
 z_only = click.option("--z-only", is_flag=True, help="Only checks in the Z basis.")
+strict = click.option("--strict", is_flag=True, help="Fail on any weak test.")
 # Eager, so that --shard can tell whether it was random.
 seed = click.option("--seed", metavar="N|random", callback=_seed, is_eager=True, help="Override every test's seed.")
 jobs = click.option("--jobs", "-j", type=click.IntRange(min=1), help="Worker processes.  [default: every core]")

@@ -14,6 +14,7 @@ from shotgate._cli import options
 @click.option("--mutant", metavar="TEST:NAME", help="Run that test with the mutant in place of its program.")
 @click.option("--base", metavar="REF", help="Also report what changed since this git revision.")
 @options.budgets
+@options.strict
 @options.z_only
 @options.selection
 @options.reports

@@ -31,6 +31,8 @@ class Selection:
     method: Method | None = None
     # Which shard, from 1, and of how many.
     shard: tuple[int, int] | None = None
+    # Whether weak tests fail the gate, where their own `strict` doesn't say.
+    strict: bool = False
 
 
 @dataclass
@@ -55,6 +57,10 @@ class Plan:
         report.errors += self.errors
         report.warnings += self.warnings
         report.versions = toolchain_versions()
+        report.strict = self.selection.strict
+        for test in self.tests:
+            if test.settings.strict is not None:
+                report.strict_by_test[test.name] = test.settings.strict
         return report
 
 

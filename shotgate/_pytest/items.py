@@ -52,7 +52,7 @@ class SuiteFile(pytest.File):
 
         collected = self.config.stash[_COLLECTED]
         others = [other for other in collected if other.location != test.location or other.name != test.name]
-        whole = plan_of([test, *others], Selection([self.path]))
+        whole = plan_of([test, *others], Selection([self.path], strict=self.config.getoption("shotgate_strict")))
         errors = [each for each in whole.errors if each.test == test.name]
         plan = Plan(whole.selection, [each for each in whole.tests if each.name == test.name], whole.known, errors)
         with Workers() as workers:
@@ -95,6 +95,8 @@ class _CheckItem(_Item):
         # A noisy pass means nothing without the ideal one.
         elif any(check.failed for check in ours):
             _fail(Report(checks=ours))
+        elif weaknesses := [warning for warning in report.warnings if warning.fails_gate]:
+            _fail(Report(warnings=weaknesses))
         elif judged.verdict == "skipped":
             pytest.skip(" ".join(judged.notes))
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from shotgate._strictness import STRICT_GATES
+
 _TESTS_KEY = re.compile(rb"^(\xef\xbb\xbf)?[\"']?tests[\"']?\s*:", re.MULTILINE)
 _PROGRAM_KEY = re.compile(
     rb"\bprogram[\"']?\s*:.*\w:\w|\btype[\"']?\s*:\W*(distribution_tvd|allowed_states|state_probability)"
@@ -16,6 +18,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("shotgate").addoption(
         "--shotgate-budgets", metavar="FILE", type=Path, help="Also run each check's noisy pass, against these budgets."
     )
+    parser.getgroup("shotgate").addoption("--shotgate-strict", action="store_true", help="Fail on any weak test.")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    token = STRICT_GATES.set(config.getoption("shotgate_strict"))
+    config.add_cleanup(lambda: STRICT_GATES.reset(token))
 
 
 def _is_suite(file: Path, config: pytest.Config) -> bool:

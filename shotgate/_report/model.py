@@ -14,6 +14,11 @@ from shotgate._report.faults import FaultMap
 from shotgate._suite.budgets import Budgets
 
 VERSION = 1
+_IDLE_LINE = "No mutant of this line changed any outcome. It may never run, or may not affect what is read out."
+_HELP = {
+    "untested": "Test it on an input where it matters, or remove the code.",
+    "undistinguished": "Report more, or test that function as a subroutine.",
+}
 
 type Stage = Literal["ideal", "noisy"]
 type CheckVerdict = Literal["pass", "fail", "inconclusive", "error", "skipped"]
@@ -38,6 +43,9 @@ class Problem(_Record):
     # The line of the file that is at fault.
     text: str | None = None
     detail: str | None = None
+    # Whether it is a warning that a test is weak, and whether that fails the gate, because the test is strict.
+    weak: bool = False
+    fails_gate: bool = False
 
     @classmethod
     def of(cls, error: ShotgateError, test: str | None = None) -> Self:
@@ -50,6 +58,13 @@ class Problem(_Record):
     @classmethod
     def warning(cls, message: str, help: str | None = None, location: Location | None = None) -> Self:
         return cls.of(ShotgateError(message, help=help, location=location))
+
+    @classmethod
+    def weakness(cls, reason: ShotgateError, test: str) -> Self:
+        """The warning that a test is weak."""
+        problem = cls.of(reason, test)
+        problem.message, problem.weak = f"`{test}` is weak: {reason.message}", True
+        return problem
 
 
 class Share(_Record):
@@ -67,12 +82,26 @@ class CheckResult(_Record):
     basis: str
     stage: Stage
     verdict: CheckVerdict
-    method: Literal["sampled", "exact"] = "sampled"
+    method: Literal["sampled", "exact", "bounded"] = "sampled"
     shots: int = 0
     distance: float | None = None
     interval: tuple[float, float] | None = None
     allow: float | None = None
     detect: float | None = None
+    # The least distance that a sampled pass has ruled out, and the largest that there can be.
+    ruled_out: float | None = None
+    scale: float = 1.0
+    # The chance that a program at `ruled_out` would have passed. None for an estimate, which has no such bound.
+    miss: float | None = 0.0
+    # For a check over a subroutine's inputs: how many it tried, and how many its function left out.
+    inputs_tried: int | None = None
+    inputs_left_out: int | None = None
+    # The share of shots that `given` accepted.
+    accepted: float | None = None
+    # For `unitary`: the most by which any state comes out wrong. Unlike an entry's error, it doesn't shrink with width.
+    operator_distance: float | None = None
+    # What would have passed as well: uniformly `random` outcomes, or a subroutine with an `empty` body.
+    would_pass: list[Literal["random", "empty"]] = Field(default_factory=list)
     file: str
     line: int
     expectation: str = ""
@@ -108,15 +137,15 @@ class CheckResult(_Record):
 
     @property
     def headroom(self) -> float | None:
-        """How much further a noisy check could drift before it may fail."""
+        """How much further a noisy check could drift before it may fail, at the worst end of its interval."""
         if self.stage != "noisy" or self.allow is None or self.distance is None:
             return None
-        room, (least, most) = self.allow - self.distance, self.value_limits
+        room = self.allow - (self.interval[1] if self.interval else self.distance)
+        least, most = self.value_limits
         if self.value is not None and (least, most) != (None, None):
             # Inside a window the distance is 0, however far away its edges are.
-            room = min(
-                math.inf if least is None else self.value - least, math.inf if most is None else most - self.value
-            )
+            low, high = self.value_interval or (self.value, self.value)
+            room = min(math.inf if least is None else low - least, math.inf if most is None else most - high)
         # Between allow and detect a sampled check may pass, with no room left.
         return max(room, 0.0) if self.verdict == "pass" else room
 
@@ -181,6 +210,9 @@ class Report(_Record):
     # The entries of the budgets file that a full calibration found no use for.
     unused_budgets: list[str] = Field(default_factory=list)
     min_score: float | None = None
+    # Whether weak tests fail the gate, and the tests whose own `strict` says otherwise or the same.
+    strict: bool = False
+    strict_by_test: dict[str, bool] = Field(default_factory=dict)
     shard: Shard | None = None
     base: Comparison | None = None
     changes: list[Change] = Field(default_factory=list)
@@ -194,7 +226,8 @@ class Report(_Record):
         if self.errors or checked_nothing or "error" in verdicts or any(map(self.is_fatal, self.mutants)):
             return "error"
         failed = any(check.failed for check in self.checks) or any(map(self.fails_gate, self.mutants))
-        return "fail" if failed or self.score_too_low else "pass"
+        too_weak = any(warning.fails_gate for warning in self.warnings)
+        return "fail" if failed or too_weak or self.score_too_low else "pass"
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -234,39 +267,55 @@ class Report(_Record):
         """Whether the mutant alone makes the run fail."""
         return mutant.verdict == "missed" and (mutant.kind == "planted" or self.min_score is None)
 
+    @property
+    def weak_tests(self) -> list[str]:
+        """The names of the tests that a warning calls weak."""
+        return list(dict.fromkeys(warning.test or "" for warning in self.warnings if warning.weak))
+
+    @property
+    def unexplained_survivors(self) -> list[MutantResult]:
+        """Mutants that weren't caught and weren't shown to be harmless. A minimum score accounts for them instead."""
+        unexplained = ("untested", "undistinguished") if self.min_score is None else ()
+        return [mutant for mutant in self.mutants if mutant.verdict in unexplained]
+
     def finished(self) -> Self:
-        """With no problem told twice, and with a reason if there was nothing to judge."""
+        """With no problem told twice, with weak tests held to `strict`, and with a reason if nothing was judged."""
+        if not (self.shard or self.errors or any(check.failed for check in self.checks)):
+            self.warnings += self._survivor_warnings()
+            self.errors += self._nothing_judged()
+        for warning in self.warnings:
+            warning.fails_gate = warning.weak and self.strict_by_test.get(warning.test or "", self.strict)
         self.errors, self.warnings = _distinct(self.errors), _distinct(self.warnings)
-        if self.shard or self.errors or any(check.failed for check in self.checks):
-            return self
-        self.warnings += self._inert_lines()
-        if all(check.verdict == "skipped" for check in self.checks):
-            self.errors.append(Problem(message="No check ran.", help="See why each was skipped."))
-        elif self.min_score is not None and self.score is None:
-            self.errors.append(
-                Problem(message="There are no mutants to score.", help="Remove --min-score, or select more code.")
-            )
         return self
 
-    def _inert_lines(self) -> list[Problem]:
+    def _nothing_judged(self) -> list[Problem]:
+        if all(check.verdict == "skipped" for check in self.checks):
+            return [Problem(message="No check ran.", help="See why each was skipped.")]
+        if self.min_score is not None and self.score is None:
+            return [Problem(message="There are no mutants to score.", help="Remove --min-score, or select more code.")]
+        return []
+
+    def _survivor_warnings(self) -> list[Problem]:
         """A perfect score would otherwise hide code that the suite never runs."""
-        verdicts: dict[tuple[str, int], list[str]] = {}
+        by_line: dict[tuple[str, int], list[MutantResult]] = {}
         for mutant in self.mutants:
-            verdicts.setdefault((mutant.file, mutant.line), []).append(mutant.verdict)
-        message = "No mutant of this line changed any outcome. It may never run, or may not affect what is read out."
-        hint = "If it runs only with other `args`, add them in a `matrix`."
-        inert = {"equivalent", "undistinguished", "untested"}
-        idle = [at for at, found in verdicts.items() if len(found) > 2 and set(found) <= inert]
-        untested = (each for each in self.mutants if each.verdict == "untested" and (each.file, each.line) not in idle)
-        return [Problem(message=message, help=hint, file=file, line=line) for file, line in idle] + [
-            Problem(
-                message=f"Untested: {each.description}. {each.message}",
-                help="Test it on an input where it matters, or remove the code.",
-                file=each.file,
-                line=each.line,
-            )
-            for each in untested
-        ]
+            by_line.setdefault((mutant.file, mutant.line), []).append(mutant)
+        warnings, unexplained = [], {mutant.label for mutant in self.unexplained_survivors}
+        for mutants in by_line.values():
+            if len(mutants) > 2 and {each.verdict for each in mutants} <= {"equivalent", "undistinguished", "untested"}:
+                blamed = next((each for each in mutants if each.label in unexplained), mutants[0])
+                found = [(blamed, _IDLE_LINE, "If it runs only with other `args`, add them in a `matrix`.")]
+            else:
+                found = [
+                    (each, f"{each.verdict.capitalize()}: {each.description}. {each.message}", _HELP[each.verdict])
+                    for each in mutants
+                    if each.verdict == "untested" or each.label in unexplained
+                ]
+            for mutant, message, hint in found:
+                warning = Problem(message=message, help=hint, test=mutant.test, file=mutant.file, line=mutant.line)
+                warning.weak = mutant.label in unexplained
+                warnings.append(warning)
+        return warnings
 
 
 def _distinct(problems: Iterable[Problem]) -> list[Problem]:

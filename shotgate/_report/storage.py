@@ -52,11 +52,13 @@ def sort_problems(report: Report) -> None:
     report.warnings.sort(key=key)
 
 
-def merge_reports(files: Sequence[Path]) -> Report:
+def merge_reports(files: Sequence[Path], *, strict: bool = False) -> Report:
+    """One run's report from those of all its shards. It is strict if any of them is."""
     shards = _complete_shards(files)
     first, shard = shards[0]
     position = {test: index for index, test in enumerate(shard.tests)}
     merged = Report(command=first.command, min_score=first.min_score, unused_budgets=first.unused_budgets)
+    merged.strict = strict or any(report.strict for report, _ in shards)
     checks = {}
     for report, _ in shards:
         # Under `mutate`, every shard runs the unmutated suite. A failure in any of them stands.
@@ -67,6 +69,7 @@ def merge_reports(files: Sequence[Path]) -> Report:
         merged.errors += report.errors
         merged.warnings += report.warnings
         merged.budgets |= report.budgets
+        merged.strict_by_test |= report.strict_by_test
         merged.versions |= report.versions
     merged.checks = sorted(checks.values(), key=lambda check: (check.stage, position[check.test]))
     merged.mutants.sort(

@@ -24,7 +24,10 @@ def number(value: float | None) -> str:
     """To four decimals, or to as many more as it takes to show how far a value is from 0 or from 1."""
     if value is None:
         return ""
-    if 1e-9 <= abs(value) < 1e-4:
+    if 0 < abs(value) < 1e-12:
+        # Only a quantity in tiny units is this small, and its digits matter as any other's do.
+        return f"{value:.5g}"
+    if 0 < abs(value) < 1e-4:
         return f"{value:.1e}"
     nearest = min(abs(value), abs(1 - abs(value)))
     decimals = max(4, 1 - math.floor(math.log10(nearest))) if nearest > 1e-9 else 4
@@ -33,6 +36,11 @@ def number(value: float | None) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def verdict_word(report: Report) -> str:
+    """The run's last word. Mutants that survived with no explanation fail nothing by default, but are no PASS."""
+    return "WEAK" if report.verdict == "pass" and report.unexplained_survivors else report.verdict.upper()
 
 
 def headline(report: Report) -> str:
@@ -50,6 +58,8 @@ def headline(report: Report) -> str:
         score = "none" if report.score is None else f"{report.score:.1%}"
         minimum = "" if report.min_score is None else f", minimum {report.min_score:.1%}"
         sentences.append(f"Mutation score {score}{minimum} ({counts})")
+    if report.weak_tests:
+        sentences.append(plural(len(report.weak_tests), "weak test"))
     if report.budgets:
         sentences.append(f"{plural(sum(map(len, report.budgets.values())), 'budget')} calibrated")
     if report.errors:
@@ -60,22 +70,31 @@ def headline(report: Report) -> str:
 
 
 def guarantee(report: Report) -> str:
+    """The chances of a wrong verdict in each direction, and the check that sees least."""
     judged = [check for check in report.checks if check.verdict not in ("skipped", "error")]
     if not judged or report.command == "calibrate":
         return ""
-    if all(check.method == "exact" for check in judged):
-        return "Every check was exact, so none can flake."
+    if not (sampled := [check for check in judged if check.method == "sampled" or check.alpha]):
+        methods = "exact" if all(check.method == "exact" for check in judged) else "exact or bounded"
+        return f"Every check was {methods}, so none can flake."
     estimates = sum(check.alpha is None for check in judged)
     unbounded = f", not counting {plural(estimates, 'estimate')} with no guarantee" if estimates else ""
-    bound = f"Chance of a false failure: at most {report.false_failure_bound:.3g}{unbounded}."
-    return f"{plural(report.shots, 'shot')}. {bound}"
+    text = f"{plural(report.shots, 'shot')}. Chance of a false failure: at most {report.false_failure_bound:.3g}"
+    text += f"{unbounded}."
+    if passed := [check for check in sampled if check.ruled_out]:
+        bluntest = max(passed, key=lambda check: (check.ruled_out or 0) / check.scale)
+        text += (
+            f" Chance of a missed bug: at most {max(check.miss or 0 for check in passed):.3g}, for one that reaches a "
+            f"check's detect. The bluntest is {check_title(bluntest)}, at {number(bluntest.ruled_out)}."
+        )
+    return printable(text)
 
 
 def effort(check: CheckResult) -> str:
-    """`exact`, or the number of shots. Empty if the check wasn't judged."""
+    """`exact`, `bounded` or the number of shots. Empty if the check wasn't judged."""
     if check.verdict in ("skipped", "error"):
         return ""
-    return "exact" if check.method == "exact" else plural(check.shots, "shot")
+    return plural(check.shots, "shot") if check.method == "sampled" else check.method
 
 
 def method(check: CheckResult) -> str:
@@ -93,19 +112,39 @@ def measured(check: CheckResult) -> str:
     return f"{text}, {'limits' if len(limits) == 2 else 'limit'} {' to '.join(limits)}" if limits else text
 
 
+def coverage(check: CheckResult) -> str:
+    """How much the check saw: its inputs, the shots that counted, and what a sampled pass ruled out."""
+    parts = []
+    if check.inputs_tried is not None:
+        parts.append(f"{plural(check.inputs_tried, 'input')} tried, {check.inputs_left_out or 0:,} left out")
+    if check.accepted is not None:
+        parts.append(f"{_percent(check.accepted)} of shots accepted")
+    if check.operator_distance is not None:
+        parts.append(f"operator distance {number(check.operator_distance)}")
+    if check.ruled_out and check.interval:
+        parts.append(f"rules out a distance of {number(check.ruled_out)}")
+    elif check.ruled_out:
+        parts.append(f"rules out a bug in {_percent(check.ruled_out)} of runs")
+    return "; ".join(parts)
+
+
+def _with_coverage(text: str, check: CheckResult) -> str:
+    return "; ".join(filter(None, [text, coverage(check)]))
+
+
 def result(check: CheckResult) -> str:
-    """What `measured` says, or else the distance and its limit."""
+    """What `measured` says, or else the distance and its limit; and then the coverage."""
     if (quantity := measured(check)) or check.distance is None or check.allow is None:
-        return quantity
+        return _with_coverage(quantity, check)
     interval = f" ({' to '.join(map(number, check.interval))})" if check.interval and check.method != "exact" else ""
-    return f"distance {number(check.distance)}{interval}, limit {number(check.allow)}"
+    return _with_coverage(f"distance {number(check.distance)}{interval}, limit {number(check.allow)}", check)
 
 
 def check_cells(check: CheckResult) -> list[str]:
     """The check's row in a table of `CHECK_COLUMNS`."""
-    numbers = (check.distance, check.allow, None if check.method == "exact" else check.detect, check.headroom)
-    words = [check.verdict.upper(), check.test, check.name, check.stage, method(check), measured(check)]
-    return [*words, *map(number, numbers)]
+    numbers = (check.distance, check.allow, check.detect if check.method == "sampled" else None, check.headroom)
+    found = _with_coverage(measured(check), check)
+    return [check.verdict.upper(), check.test, check.name, check.stage, method(check), found, *map(number, numbers)]
 
 
 def budget_rows(report: Report) -> Iterator[list[str]]:
@@ -135,13 +174,15 @@ def _findings(check: CheckResult) -> Iterator[str]:
     if not check.interval or check.distance is None:
         return
     low, high = map(number, check.interval)
-    if not exact:
+    if check.method == "bounded":
+        yield f"The distance is certainly between {low} and {high}, and at most {number(check.allow)} is allowed."
+    elif not exact:
         yield (
             f"The distance is {number(check.distance)}, between {low} and {high} after {plural(check.shots, 'shot')}; "
             f"allow is {number(check.allow)} and detect is {number(check.detect)}."
         )
     elif not measured(check):
-        distance = f"{low}{how}" if low == high else f"at least {low}"
+        distance = f"{number(check.distance)}{how}"
         yield f"The distance is {distance}, and at most {number(check.allow)} is allowed."
 
 
@@ -149,6 +190,8 @@ def summarise_check(check: CheckResult) -> list[str]:
     """Sentences on what was expected and what was found."""
     lines = [f"Expected {check.expectation}" + ("." if check.basis == "Z" else f", in the {check.basis} basis.")]
     lines += _findings(check)
+    if seen := coverage(check):
+        lines.append(f"{seen[0].upper()}{seen[1:]}.")
     others = [each.text for each in check.faults.witnesses[1:]] if check.faults else []
     return [*lines, *filter(None, [check.witness]), *others, *check.notes]
 

@@ -92,6 +92,8 @@ class Settings(Strict):
     """Seconds for one test in one pass."""
     panics: Annotated[Literal["error", "count"], _ANY_CASE] = "error"
     """`count` makes a panic the outcome `panic`."""
+    strict: bool | None = None
+    """Whether the test fails the gate if it is weak. By default, only under `--strict`."""
     platform: Annotated[Literal["helios", "sol"] | None, _ANY_CASE] = None
     optimization: Annotated[Literal["default", "classical", "minimal"] | None, _ANY_CASE] = None
     matrix: Annotated[dict[str, list[Any]] | list[dict[str, Any]] | None, BeforeValidator(typed)] = None
