@@ -64,8 +64,11 @@ def _annotations(report: Report) -> Iterator[Annotation]:
             yield Annotation("error", f"Shotgate: {check.test} fails", message, check.program_file, check.program_line)
     if report.score_too_low:
         yield Annotation("error", "Shotgate: the mutation score is too low", wording.headline(report))
-    for warning in report.warnings:
-        yield Annotation("warning", "Shotgate", wording.explain_problem(warning), warning.file, warning.line)
+    # The runner shows only the first few of each level.
+    for warning in sorted(report.warnings, key=lambda each: not each.weak):
+        title = f"Shotgate: {warning.test or 'a test'} is weak" if warning.weak else "Shotgate"
+        text = wording.explain_problem(warning)
+        yield Annotation("error" if warning.fails_gate else "warning", title, text, warning.file, warning.line)
     for mutant in report.mutants:
         if mutant.verdict == "missed":
             level: Level = "error" if report.fails_gate(mutant) else "warning"

@@ -13,19 +13,23 @@ def render_junit(report: Report) -> bytes:
     root = Element("testsuites", name="shotgate")
     suites: dict[str, Element] = {}
 
-    def add(test: str, name: str, file: str | None, line: int | None, outcome: str | None, text: str) -> None:
-        test, text = wording.printable(test), wording.printable(text)
+    def suite(test: str) -> Element:
         if test not in suites:
             suites[test] = SubElement(root, "testsuite", name=test)
+        return suites[test]
+
+    def add(test: str, name: str, file: str | None, line: int | None, outcome: str | None, text: str) -> None:
+        test, text = wording.printable(test), wording.printable(text)
         place = {"file": wording.printable(file), "line": str(line)} if file else {}
-        case = SubElement(suites[test], "testcase", place, classname=test, name=wording.printable(name))
+        case = SubElement(suite(test), "testcase", place, classname=test, name=wording.printable(name))
         if outcome:
             SubElement(case, outcome, message=text.partition("\n")[0]).text = text
         elif text:
             SubElement(case, "system-out").text = text
 
     for check in report.checks:
-        text = wording.explain_check(check) if check.failed else "\n".join(check.notes)
+        remarks = filter(None, [wording.coverage(check), *check.notes])
+        text = wording.explain_check(check) if check.failed else "\n".join(remarks)
         add(check.test, f"{check.name} ({check.stage})", check.file, check.line, _OUTCOMES.get(check.verdict), text)
     for mutant in report.mutants:
         outcome = None if mutant.verdict in ("caught", "timeout") else _OUTCOMES.get(mutant.verdict, "skipped")
@@ -35,6 +39,22 @@ def render_junit(report: Report) -> bytes:
         add(
             error.test or "shotgate", f"error {number}", error.file, error.line, "error", wording.explain_problem(error)
         )
+    for number, each in enumerate((warning for warning in report.warnings if warning.fails_gate), 1):
+        add(
+            each.test or "shotgate",
+            f"weakness {number}",
+            each.file,
+            each.line,
+            "failure",
+            wording.explain_problem(each),
+        )
+    # JUnit has no outcome for a warning, and a case of its own would count as a pass.
+    cautions: dict[Element, list[str]] = {}
+    for each in report.warnings:
+        if not each.fails_gate:
+            title = wording.printable(f"WARNING {wording.place(each.file, each.line)}".rstrip())
+            owner = suite(wording.printable(each.test or "shotgate"))
+            cautions.setdefault(owner, []).append(f"{title}\n{wording.explain_problem(each)}")
     if report.score_too_low:
         add("shotgate", "mutation score", None, None, "failure", wording.headline(report))
     for element in (root, *suites.values()):
@@ -44,5 +64,7 @@ def render_junit(report: Report) -> bytes:
         if test in suites:
             lines = ("  ".join(filter(None, cells[1:])) for cells in rows)
             SubElement(suites[test], "system-out").text = wording.printable("\n".join(lines))
+    for owner, texts in cautions.items():
+        SubElement(owner, "system-err").text = "\n\n".join(texts)
     indent(root)
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"

@@ -9,9 +9,10 @@ from shotgate._report.model import Problem, Report
 from shotgate._report.remedies import best_remedies
 
 _HEADINGS = {
-    "pass": "✅ Shotgate passed",
-    "fail": "❌ Shotgate failed",
-    "error": "⚠️ Shotgate couldn't judge everything",
+    "PASS": "✅ Shotgate passed",
+    "WEAK": "⚠️ Shotgate found weak tests",
+    "FAIL": "❌ Shotgate failed",
+    "ERROR": "⚠️ Shotgate couldn't judge everything",
 }
 _OPEN_FAILURES = 3
 _LONGEST_BLOCK = 6000
@@ -87,6 +88,8 @@ def _sections(report: Report) -> Iterator[_Section]:
     yield _folded(
         "What was expected, and what came", "", details, priority=3, start_open=len(details) <= _OPEN_FAILURES
     )
+    too_weak = [_problem("Failure", each) for each in report.warnings if each.fails_gate]
+    yield _Section("### Weak tests\n\n", too_weak, priority=1)
     changes = [row([*map(code, cells[:2]), *cells[2:]]) for cells in change_wording.change_rows(report)]
     headline = change_wording.changes_headline(report)
     if changes:
@@ -104,7 +107,8 @@ def _sections(report: Report) -> Iterator[_Section]:
         for remedy, caught in best_remedies(report)
     ]
     yield _Section("### Assertions to add\n\n", advice, priority=2)
-    yield _Section("### Warnings\n\n", [_problem("Warning", each) for each in report.warnings], priority=2)
+    cautions = [_problem("Warning", each) for each in report.warnings if not each.fails_gate]
+    yield _Section("### Warnings\n\n", cautions, priority=2)
     budgets = [row([*map(code, cells[:2]), *cells[2:]]) for cells in wording.budget_rows(report)]
     yield _folded("Budgets", table_head(wording.BUDGET_COLUMNS), budgets, priority=4, start_open=True)
     costs = [row([*map(code, cells[:2]), *cells[2:]]) for cells in change_wording.cost_rows(report)]
@@ -117,9 +121,18 @@ def _sections(report: Report) -> Iterator[_Section]:
     yield _folded("Notes", "", [f"- {code(note)}\n" for note in wording.passing_notes(report)], priority=4)
 
 
+def _guarantee(report: Report) -> str:
+    """It may name a check, and names are the user's text."""
+    text = wording.guarantee(report)
+    titles = (wording.printable(wording.check_title(check)) for check in report.checks)
+    named = max((title for title in titles if title in text), key=len, default=None)
+    return text.replace(named, code(named)) if named else text
+
+
 def render_markdown(report: Report, max_bytes: int = 1_000_000) -> str:
     """Within `max_bytes`, keeping failures in preference to everything else."""
-    top = f"## {_HEADINGS[report.verdict]}\n\n{wording.headline(report)} {wording.guarantee(report)}\n\n"
+    heading = _HEADINGS[wording.verdict_word(report)]
+    top = f"## {heading}\n\n{wording.headline(report)} {_guarantee(report)}\n\n"
     sections = [section for section in _sections(report) if section.items]
     room = max_bytes - len(top.encode()) - sum(len(f"{each.head}{each.tail}".encode()) + 80 for each in sections)
     for section in sorted(sections, key=lambda section: section.priority):

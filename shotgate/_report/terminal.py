@@ -20,7 +20,7 @@ _BRIEF_COLUMNS = ("Verdict", "Test", "Check", "Pass", "Method", "Result", "Headr
 _STYLES = {
     **dict.fromkeys(["PASS", "CAUGHT"], "bold green"),
     **dict.fromkeys(["FAIL", "ERROR", "MISSED"], "bold red"),
-    **dict.fromkeys(["INCONCLUSIVE", "WARNING", "UNDISTINGUISHED"], "bold yellow"),
+    **dict.fromkeys(["INCONCLUSIVE", "WARNING", "UNDISTINGUISHED", "WEAK"], "bold yellow"),
 }
 
 
@@ -59,7 +59,12 @@ def _failures(report: Report) -> Iterator[Text]:
         if mutant.verdict == "missed" and mutant.kind == "planted":
             title = f"{mutant.label} at {wording.place(mutant.file, mutant.line)}"
             yield _block("MISSED", title, wording.explain_mutant(mutant, _MARGIN))
+    yield from (problem_block("FAIL", warning) for warning in report.warnings if warning.fails_gate)
     yield from (problem_block("ERROR", problem) for problem in report.errors)
+
+
+def _mere_warnings(report: Report) -> list[Problem]:
+    return [warning for warning in report.warnings if not warning.fails_gate]
 
 
 def failure_text(report: Report) -> str:
@@ -69,7 +74,7 @@ def failure_text(report: Report) -> str:
 
 def issue_warnings(report: Report, stacklevel: int = 1) -> None:
     """Give the report's warnings to Python, for the fronts that print nothing when they pass."""
-    for problem in report.warnings:
+    for problem in _mere_warnings(report):
         warnings.warn(inert(problem_block("Shotgate:", problem).plain.strip()), stacklevel=stacklevel + 1)
 
 
@@ -107,11 +112,13 @@ def print_checks(console: Console, checks: Sequence[CheckResult]) -> None:
     print_table(console, _BRIEF_COLUMNS, (_brief_cells(first, len(others)) for first, *others in rows.values()))
 
 
-def _notes(checks: Sequence[CheckResult]) -> Iterator[str]:
+def _notes(checks: Sequence[CheckResult], *, have_rows: bool) -> Iterator[str]:
     """What a reader should know of the checks that passed, with each note told once."""
     titles: dict[str, list[str]] = {}
     for check in checks:
-        for note in check.notes if check.verdict == "pass" else ():
+        saw_only_part = check.inputs_left_out or check.accepted is not None
+        unseen = [f"{wording.coverage(check)}."] if saw_only_part and not have_rows else []
+        for note in [*unseen, *check.notes] if check.verdict == "pass" else ():
             if note not in check.asides:
                 titles.setdefault(note, []).append(wording.check_title(check))
     for note, (first, *others) in titles.items():
@@ -124,10 +131,10 @@ def _needs_attention(mutant: MutantResult) -> bool:
 
 def print_report(report: Report, console: Console, *, verbose: bool = False) -> None:
     """What needs attention, and a line for the verdict. With `verbose`, every row and note, with its statistics."""
+    lists_passes = report.command not in ("mutate", "calibrate") and len(report.checks) <= _MOST_PASSES_LISTED
     if verbose:
         print_table(console, wording.CHECK_COLUMNS, map(wording.check_cells, report.checks))
     else:
-        lists_passes = report.command not in ("mutate", "calibrate") and len(report.checks) <= _MOST_PASSES_LISTED
         print_checks(console, [check for check in report.checks if lists_passes or check.verdict != "pass"])
     listed = [each for each in report.mutants if verbose or _needs_attention(each)]
     if listed:
@@ -143,9 +150,9 @@ def print_report(report: Report, console: Console, *, verbose: bool = False) -> 
     if costs := list(change_wording.cost_rows(report)):
         console.print()
         print_table(console, change_wording.COST_COLUMNS, costs)
-    if notes := list(wording.passing_notes(report) if verbose else _notes(report.checks)):
+    if notes := list(wording.passing_notes(report) if verbose else _notes(report.checks, have_rows=lists_passes)):
         console.print(_block("NOTES", "", "\n".join(notes)), soft_wrap=True)
-    print_problems(console, (), report.warnings)
+    print_problems(console, (), _mere_warnings(report))
     for block in _failures(report):
         console.print(block, soft_wrap=True)
     if report.base:
@@ -154,6 +161,6 @@ def print_report(report: Report, console: Console, *, verbose: bool = False) -> 
     for remedy, caught in best_remedies(report) if report.command == "mutate" else ():
         title = f"to the assertions of {remedy.test}, to catch {wording.plural(caught, 'missed mutant')}:"
         console.print(_block("ADD", title, wording.printable(remedy.pasteable(_MARGIN))), soft_wrap=True)
-    verdict = report.verdict.upper()
+    verdict = wording.verdict_word(report)
     summary = f" {wording.headline(report)} {wording.guarantee(report)}".rstrip()
     console.print(Text.assemble("\n", (verdict, _STYLES[verdict]), summary), soft_wrap=True)
