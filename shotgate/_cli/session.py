@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -15,7 +16,7 @@ from shotgate._engine.results import PassResults
 from shotgate._errors import ShotgateError
 from shotgate._files import shown
 from shotgate._report.model import Problem, Report
-from shotgate._report.renderings import RENDERINGS
+from shotgate._report.renderings import RENDERINGS, why_failed
 from shotgate._report.terminal import failure_text, make_console, print_checks, print_report, problem_block
 from shotgate._sources.catalog import SOURCES
 from shotgate._suite.budgets import DEFAULT_BUDGETS, update_budgets
@@ -121,12 +122,33 @@ def deliver(options: Mapping[str, Any], empty: Report, work: Callable[[Workers],
     except ShotgateError as error:
         report = empty
         report.errors.append(Problem.of(error))
-    for kind, file in files.items():
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(RENDERINGS[kind](report))
-            click.echo(f"Wrote {file}.", err=True)
-        except OSError as error:
-            report.errors.append(Problem(message=f"Can't write {shown(file)}: {error.strerror}."))
-    print_report(report, make_console(), verbose=options["verbose"])
+    _write_files(report, files)
+    try:
+        print_report(report, make_console(), verbose=options["verbose"])
+    except Exception as error:
+        traceback.print_exc()
+        click.echo(f"The report couldn't be printed: {why_failed(error)} The verdict is {report.verdict}.", err=True)
     return report.exit_code
+
+
+def _write_files(report: Report, files: Mapping[str, Path]) -> None:
+    """Write each rendering that can be written. Any other becomes an error of the report."""
+    written = {kind: file for kind, file in files.items() if _write_file(report, kind, file)}
+    if len(written) < len(files):
+        # Those written before the error would disagree with the exit code.
+        written = {kind: file for kind, file in written.items() if _write_file(report, kind, file)}
+    for file in written.values():
+        click.echo(f"Wrote {file}.", err=True)
+
+
+def _write_file(report: Report, kind: str, file: Path) -> bool:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(RENDERINGS[kind](report))
+    except Exception as error:
+        problem = Problem(message=f"Can't write {shown(file)}: {why_failed(error)}")
+        if not isinstance(error, OSError):
+            problem.detail, problem.help = traceback.format_exc(), "Please report this, with the details above."
+        report.errors.append(problem)
+        return False
+    return True

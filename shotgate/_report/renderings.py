@@ -14,3 +14,10 @@ RENDERINGS: dict[str, Callable[[Report], bytes]] = {
     "markdown": lambda report: render_markdown(report).encode(),
     "html": lambda report: render_html(report).encode(),
 }
+
+
+def why_failed(error: Exception) -> str:
+    """A sentence on why a rendering couldn't be made or delivered."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}."
+    return f"Shotgate itself failed: {repr(error)[:300]}."
