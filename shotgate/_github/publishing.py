@@ -1,6 +1,8 @@
 """Telling GitHub about a finished report. Trouble here never changes the verdict."""
 
-from collections.abc import Iterable
+import contextlib
+import traceback
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from shotgate._errors import ShotgateError
@@ -12,8 +14,10 @@ from shotgate._github.inputs import Inputs, Runner
 from shotgate._github.naming import comment_markers, run_name
 from shotgate._github.recalibration import measured_branch, propose, remedy
 from shotgate._report import wording
+from shotgate._report.inert import inert
 from shotgate._report.markdown import code, render_markdown
 from shotgate._report.model import Problem, Report
+from shotgate._report.renderings import why_failed
 from shotgate._suite.budgets import Budgets, existing_budgets, line_of_key, parse_budgets
 
 # GitHub drops a summary of over 1 MiB whole.
@@ -40,11 +44,25 @@ class Publisher:
         self._name = run_name(report.command, inputs, runner)
         self._budgets_path = repository_path(inputs.budgets_file, runner.workspace)
         self._footer: list[str] = []
+        self._markdown_failed = False
 
     def say(self, message: str) -> None:
         """Give a notice, in the log and at the end of the summary."""
-        issue(Annotation("notice", "Shotgate", message))
         self._footer.append(f"{code(message)}\n")
+        # If the log is what failed, the summary still says so.
+        with contextlib.suppress(Exception):
+            issue(Annotation("notice", "Shotgate", wording.printable(message)))
+
+    @contextlib.contextmanager
+    def attempt(self, loss: str) -> Iterator[None]:
+        """Any exception inside costs only that block. `loss` opens the notice that says so."""
+        try:
+            yield
+        except Exception as error:
+            self.say(f"{loss}: {why_failed(error)}")
+            if not isinstance(error, OSError):
+                with contextlib.suppress(Exception):
+                    print(inert(wording.printable(traceback.format_exc())))
 
     def warn_of_loosened_budgets(self) -> None:
         path, base, file = self._budgets_path, self._runner.base_commit, self._inputs.budgets_file
@@ -94,23 +112,45 @@ class Publisher:
             report.warnings.append(Problem.warning(f"No pull request was opened: {trouble}", hint))
 
     def publish(self) -> None:
-        annotations = annotate(self._report, self._inputs.folder, self._runner.workspace)
-        published = set(self._check_run([each for each in annotations if each.path]))
-        self._comment()
-        if left_out := issue_all([each for each in annotations if each not in published]):
-            hint = "" if self._report.shard else " With `checks: write` all are shown."
-            self.say(f"{wording.plural(left_out, 'more annotation')} didn't fit the runner's limit.{hint}")
-        try:
+        annotations: list[Annotation] = []
+        published: set[Annotation] = set()
+        with self.attempt("The annotations weren't made"):
+            annotations = annotate(self._report, self._inputs.folder, self._runner.workspace)
+        with self.attempt("The check run wasn't completed"):
+            published.update(self._check_run([each for each in annotations if each.path]))
+        with self.attempt("The comment wasn't updated"):
+            self._comment()
+        with self.attempt("The annotations weren't all shown"):
+            if left_out := issue_all([each for each in annotations if each not in published]):
+                hint = "" if self._report.shard else " With `checks: write` all are shown."
+                self.say(f"{wording.plural(left_out, 'more annotation')} didn't fit the runner's limit.{hint}")
+        with self.attempt("The summary wasn't written"):
             self._append_summary()
-        except OSError as error:
-            self.say(f"The summary wasn't written: {error.strerror}.")
+
+    def _markdown(self, max_bytes: int) -> str:
+        """The report, or failing that its verdict: an earlier push's green comment mustn't be left standing."""
+        if not self._markdown_failed:
+            with self.attempt("The report wasn't rendered as Markdown"):
+                return render_markdown(self._report, max_bytes)
+        self._markdown_failed = True
+        return f"## Shotgate: {self._word}\n\nThe report couldn't be shown here. It is in the job's log.\n\n"
+
+    @property
+    def _word(self) -> str:
+        return wording.verdict_word(self._report)
+
+    def _title(self) -> str:
+        with self.attempt("The check run has no headline"):
+            headline = wording.headline(self._report)
+            # GitHub has no conclusion for this, and shows a tick.
+            return f"WEAK: {headline}" if self._word == "WEAK" else headline
+        return self._word
 
     def _append_summary(self) -> None:
         if self._runner.summary:
-            footer = "\n".join(self._footer)
             with self._runner.summary.open("ab") as summary:
-                room = _SUMMARY_BYTES - summary.tell() - len(footer.encode())
-                summary.write(f"{render_markdown(self._report, room)}{footer}\n".encode())
+                text = self._markdown(_SUMMARY_BYTES - summary.tell() - len("\n".join(self._footer).encode()))
+                summary.write((text + "\n".join(self._footer) + "\n").encode())
 
     def _check_run(self, annotations: list[Annotation]) -> Iterable[Annotation]:
         if self._api is None:
@@ -119,8 +159,8 @@ class Publisher:
             for batch in self._api.publish_check_run(
                 self._name,
                 passed=self._report.verdict == "pass",
-                title=wording.headline(self._report),
-                summary=render_markdown(self._report, MAX_TEXT_BYTES),
+                title=self._title(),
+                summary=self._markdown(MAX_TEXT_BYTES),
                 annotations=annotations,
             ):
                 yield from batch
@@ -136,7 +176,7 @@ class Publisher:
             markers = comment_markers(self._name, self._runner)
             label = "" if self._name == "Shotgate" else f"{code(self._name)}\n\n"
             room = MAX_TEXT_BYTES - len(f"{markers[0]}{label}".encode())
-            self._api.keep_comment(markers, label + render_markdown(self._report, room))
+            self._api.keep_comment(markers, label + self._markdown(room))
         except ApiTrouble as trouble:
             hint = " It needs `pull-requests: write`, which forks don't get." if trouble.status == 403 else ""
             self.say(f"The comment wasn't updated. {trouble}.{hint}")
