@@ -42,7 +42,10 @@ RUN cd /tmp/warm && export HOME=/tmp/warm \
  && chmod -R a+rwX /opt/shotgate/zig-cache
 
 COPY entrypoint.py /opt/shotgate/
+RUN { test -e /usr/local/bin/python || ln -s "$(command -v python)" /usr/local/bin/python; } \
+ && /usr/local/bin/python -I -c 'import shotgate'
 LABEL org.opencontainers.image.source=https://github.com/shotgate/action \
       org.opencontainers.image.licenses=Apache-2.0
 # Exec form, because a shell would drop the inputs whose names hold a hyphen.
-ENTRYPOINT ["python", "/opt/shotgate/entrypoint.py"]
+# Isolated and by its full path, so that the job's PYTHONPATH and PATH can't choose what runs beside the token.
+ENTRYPOINT ["/usr/local/bin/python", "-I", "/opt/shotgate/entrypoint.py"]

@@ -16,6 +16,9 @@ inputs:
   verify-mutants:
     description: Require every planted mutant to be caught.
     default: "true"
+  strict:
+    description: Fail the gate on a weak test, which otherwise gets a warning. For gate, mutate and merge.
+    default: "false"
   budgets:
     description: The budgets file, which must then exist. budgets.json when unset.
   base:

@@ -18,15 +18,12 @@ from pathlib import Path
 from shotgate._errors import ShotgateError
 from shotgate._files import absolute
 from shotgate._github.base import FetchedBase, fetch_base
+from shotgate._github.environment import for_users_code
 from shotgate._github.identity import give_to_owner, unprivileged
 from shotgate._github.inputs import Inputs, Runner
 from shotgate._report.model import Problem, Report
 from shotgate._report.storage import read_report
 
-_WITHHELD = (
-    *("INPUT_", "ACTIONS_", "GH_TOKEN", "GITHUB_TOKEN"),
-    *("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"),
-)
 _INTERRUPTED = 130
 
 
@@ -46,6 +43,7 @@ def _expand(patterns: Sequence[str], folder: Path, name: str) -> list[str]:
 def _arguments(inputs: Inputs) -> tuple[list[str], list[str], list[Problem]]:
     """The command with its options, its paths, and any warning about what it leaves out."""
     budgets = [f"--budgets={inputs.budgets_file}"]
+    strict = ["--strict"] if inputs.strict else []
     if inputs.mode == "merge":
         files = []
         for match in _expand(inputs.reports, inputs.folder, "reports"):
@@ -53,10 +51,11 @@ def _arguments(inputs: Inputs) -> tuple[list[str], list[str], list[Problem]]:
             # An earlier merge's own report is no shard.
             inside = [str(file) for file in sorted(path.rglob("*.json")) if file.name != "merge.json"]
             files += inside if path.is_dir() else [match]
-        return ["merge", *budgets], files, []
+        return ["merge", *strict, *budgets], files, []
     named = {"seed": inputs.seed, "shard": inputs.shard, "min-score": inputs.min_score, "diff": inputs.diff}
     options = [f"--{name}={value}" for name, value in named.items() if value]
     options += [f"--only={path}" for path in inputs.only]
+    options += strict
     suites = _expand(inputs.suites, inputs.folder, "suites")
     if inputs.mode != "gate":
         return [inputs.mode, *options, *(budgets if inputs.mode == "calibrate" else [])], suites, []
@@ -123,11 +122,7 @@ def run_engine(inputs: Inputs, runner: Runner, environ: Mapping[str, str], notic
         # Before any of the users' code has run.
         base = _base(inputs, runner, absolute(inputs.folder.joinpath(*paths[:1])), Path(store), notices)
         give_to_owner(Path(home), runner.workspace)
-        clean = {
-            name: value
-            for name, value in environ.items()
-            if not name.startswith(_WITHHELD) and not (runner.token and runner.token in value)
-        }
+        clean = for_users_code(environ, runner.token)
         clean |= {"HOME": home, "PYTHONUSERBASE": home, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
         if cache := clean.get("SHOTGATE_CACHE_DIR"):
             clean["SHOTGATE_CACHE_DIR"] = str(runner.workspace / cache)

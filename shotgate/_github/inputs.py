@@ -72,6 +72,7 @@ class Inputs:
     suites: tuple[str, ...] = ("suites",)
     noise: str = "auto"
     verify_mutants: bool = True
+    strict: bool = False
     budgets: str = ""
     base: str = "auto"
     min_score: str = ""
@@ -116,12 +117,17 @@ class Inputs:
         base = text("base").lower() if text("base").lower() in ("auto", "none") else text("base") or "auto"
         if base not in ("auto", "none") and mode != "gate":
             raise ShotgateError(f"The input `base` does nothing in `mode: {mode}`.", help="It is for `mode: gate`.")
+        strict = choice("strict", "false", "true") == "true"
+        if strict and mode == "calibrate":
+            hint = "It is for `mode: gate`, `mutate` and `merge`."
+            raise ShotgateError("The input `strict` does nothing in `mode: calibrate`.", help=hint)
         return cls(
             folder=folder,
             mode=mode,
             suites=lines("suites") or ("suites",),
             noise=choice("noise", "auto", "true", "false"),
             verify_mutants=choice("verify-mutants", "true", "false") == "true",
+            strict=strict,
             budgets=text("budgets"),
             base=base,
             min_score=text("min-score"),

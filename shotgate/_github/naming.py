@@ -23,6 +23,7 @@ def run_name(command: str, inputs: Inputs, runner: Runner) -> str:
         "budgets": inputs.budgets,
         "requirements": " ".join(inputs.requirements),
         "verify-mutants": "" if inputs.verify_mutants else "false",
+        "strict": "true" if inputs.strict else "",
         "min-score": inputs.min_score,
         "only": " ".join(inputs.only),
     }

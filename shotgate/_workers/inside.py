@@ -16,6 +16,8 @@ from typing import Any, NoReturn
 from shotgate._errors import ShotgateError
 
 STOPS = {signal.SIGINT, signal.SIGTERM}
+# The image moves PYTHONPATH here, where it can't replace the libraries of the command or of pip.
+WORKERS_PYTHON_PATH = "SHOTGATE_WORKERS_PYTHONPATH"
 
 # Set once, when this process becomes a worker.
 _channel: "Connection[Any, Any] | None" = None
@@ -37,6 +39,13 @@ def lost_native_threads() -> bool:
 def cores() -> int:
     """How many processes a task may keep busy, if it has the work for them."""
     return _cores
+
+
+def deferred_python_path() -> list[str]:
+    """The folders of a PYTHONPATH that was kept for the workers. Relative ones start at the working directory."""
+    if path := os.environ.get(WORKERS_PYTHON_PATH):
+        return [os.path.normpath(Path(entry).absolute()) for entry in path.split(os.pathsep)]
+    return []
 
 
 def show_progress(phase: str, done: int, total: int) -> None:
@@ -82,6 +91,7 @@ def serve(
         # Compiling makes millions of objects, and few cycles.
         gc.set_threshold(200_000)
         _isolate(folder, output)
+        _restore_python_path()
         message = pickle.dumps(("done", _result(run)))
         # The parent reads no output while it receives the result, so a thread still printing could stall us both.
         _print_to(os.open(os.devnull, os.O_WRONLY))
@@ -108,6 +118,13 @@ def _isolate(folder: Path, output: int) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     _print_to(output)
     sys.stdout = sys.stderr = os.fdopen(1, "w", buffering=1, encoding="utf-8", errors="replace", closefd=False)
+
+
+def _restore_python_path() -> None:
+    if folders := deferred_python_path():
+        os.environ["PYTHONPATH"] = os.pathsep.join(folders)
+        # Last, so that the libraries which a worker imports late are still Shotgate's own.
+        sys.path += folders
 
 
 def _print_to(descriptor: int) -> None:

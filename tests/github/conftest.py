@@ -5,8 +5,7 @@ import pytest
 from shotgate._github.inputs import Inputs, Runner
 from shotgate._github.publishing import Publisher
 from tests.github.fake_github import TOKEN, FakeGitHub
-from tests.github.runner import PULL_REQUEST, Step, prepare_step
-from tests.support import ROOT
+from tests.github.runner import ENTRYPOINT, PULL_REQUEST, Step, prepare_step
 
 
 @pytest.fixture
@@ -28,7 +27,7 @@ def environment(project, tmp_path, github):
 @pytest.fixture
 def action(project, tmp_path, environment):
     def run(**inputs):
-        done = project.python(str(ROOT / "entrypoint.py"), env=os.environ | environment(**inputs))
+        done = project.python(*ENTRYPOINT, env=os.environ | environment(**inputs))
         assert not done.stderr
         return Step.read(tmp_path / "step", done.returncode, done.stdout)
 

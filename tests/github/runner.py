@@ -9,6 +9,9 @@ import yaml
 from tests.support import ROOT
 
 PULL_REQUEST = {"pull_request": {"number": 7, "head": {"sha": "head"}, "base": {"sha": "base"}}}
+# Python's arguments as the image gives them, with the entry in this repository.
+_STARTED = json.loads(re.search(r"^ENTRYPOINT (.*)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)[1])
+ENTRYPOINT = [*_STARTED[1:-1], str(ROOT / "entrypoint.py")]
 
 
 def prepare_step(folder, seen_as, workspace, event=None, **inputs):

@@ -4,7 +4,11 @@ import json
 
 import pytest
 
-from shotgate._report.model import Report
+from shotgate._cli.main import shotgate
+from shotgate._errors import ShotgateError
+from shotgate._github.engine import _arguments
+from shotgate._github.inputs import Inputs
+from shotgate._report.model import MutantResult, Report
 from tests.github.fake_github import BOT, TOKEN, Refusal
 from tests.report.samples import HOSTILE, check, hostile_report
 from tests.support import BELL, HALVES, only, tvd
@@ -173,3 +177,30 @@ def test_recalibration_keeps_one_pull_request(project, github, action):
     github.requests.clear()
     assert recalibrate().code == 1
     assert {path for _, path in github.requests} == {"/check-runs"}
+
+
+@pytest.mark.parametrize("mode", ["gate", "mutate", "merge"])
+def test_strict_reaches_the_command(project, environment, mode):
+    project.write("suites/shard.json", "{}")
+    inputs = {"mode": mode} | ({"reports": "suites"} if mode == "merge" else {})
+    for strict in ("true", "false"):
+        (name, *options), _, _ = _arguments(Inputs.read(environment(strict=strict, **inputs), project.folder))
+        assert shotgate.commands[name].make_context(name, [*options, "suites/shard.json"]).params["strict"] == (
+            strict == "true"
+        )
+
+
+def test_strict_is_refused_where_it_would_do_nothing(project, environment):
+    with pytest.raises(ShotgateError, match="does nothing in `mode: calibrate`"):
+        Inputs.read(environment(strict="true", mode="calibrate"), project.folder)
+
+
+@pytest.mark.parametrize(
+    ("strict", "conclusion", "level"), [(False, "success", "warning"), (True, "failure", "failure")]
+)
+def test_a_campaign_with_untested_survivors_is_published_as_weak(github, publish, strict, conclusion, level):
+    mutant = MutantResult(test="t", name="m", kind="generated", verdict="untested", file="p.py", line=1)
+    publish(Report(command="mutate", checks=[check()], mutants=[mutant], strict=strict).finished())
+    [run] = github.check_runs
+    assert (run["conclusion"], [each["annotation_level"] for each in run["annotations"]]) == (conclusion, [level])
+    assert run["output"]["title"].startswith("WEAK") == (not strict)

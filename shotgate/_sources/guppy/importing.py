@@ -13,6 +13,7 @@ from types import CodeType, ModuleType
 
 from shotgate._errors import ShotgateError
 from shotgate._sources.guppy.ownership import in_environment, is_users, owning, package_root, search_path
+from shotgate._workers.inside import deferred_python_path
 
 # Modules that are no program's own. Looking again at all of them would cost more than a small compile.
 _environment_modules: set[str] = {"__main__"}
@@ -163,7 +164,9 @@ def fresh_imports(
     folders = [str(folder) for folder in search_path(file, suite_folder)]
     sys.dont_write_bytecode = True
     importlib.invalidate_caches()
-    with _searching_first(folders), owning(file, suite_folder, module=module, edited=overlays):
+    # As in Python itself, a program finds a package on PYTHONPATH before an installed copy of it.
+    searched = [*folders, *deferred_python_path()]
+    with _searching_first(searched), owning(file, suite_folder, module=module, edited=overlays):
         outer = _unload({*users_modules(), *_hidden_by(folders)})
         sys.meta_path.insert(0, importer)
         try:
