@@ -32,6 +32,7 @@ jobs:
         uses: ./ # zizmor: ignore[self-repository] actionlint knows only this form
         with:
           noise: "true"
+          strict: "true"
       - name: Plant bell:phase
         run: sed -i 's/cx(a, b)/cx(a, b); z(a)/' suites/programs/bell.py
       - name: Gate it again

@@ -11,3 +11,5 @@ jobs:
         with:
           persist-credentials: false
       - uses: shotgate/action@v1
+        with:
+          strict: "true"

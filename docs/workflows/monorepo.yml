@@ -24,6 +24,7 @@ jobs:
         with:
           working-directory: packages/circuits
           requirements: .
+          strict: "true"
           comment: "true"
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6

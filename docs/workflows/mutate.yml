@@ -14,4 +14,5 @@ jobs:
       - uses: shotgate/action@v1
         with:
           mode: mutate
+          strict: "true"
           diff: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}

@@ -18,6 +18,7 @@ jobs:
         uses: shotgate/action@v1
         with:
           shard: ${{ matrix.shard }}/3
+          strict: "true"
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6
         with:
@@ -43,3 +44,4 @@ jobs:
         with:
           mode: merge
           reports: shards
+          strict: "true"

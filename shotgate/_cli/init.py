@@ -23,6 +23,8 @@ jobs:
         with:
           persist-credentials: false
       - uses: shotgate/action@v1
+        with:
+          strict: "true"
 """
 
 
@@ -83,7 +85,7 @@ def _offer_workflow(wanted: bool | None, suite: str) -> None:
     if _WORKFLOW_FILE.exists():
         click.echo(f"{_WORKFLOW_FILE} already exists, and was left alone.")
         return
-    inputs = "" if suite.startswith("suites/") else f"        with:\n          suites: {json.dumps(suite)}\n"
+    inputs = "" if suite.startswith("suites/") else f"          suites: {json.dumps(suite)}\n"
     if wanted is None and sys.stdin.isatty() and sys.stdout.isatty():
         wanted = click.confirm(f"Write {_WORKFLOW_FILE}, to gate pull requests?")
     if wanted:
