@@ -1,5 +1,6 @@
 """The real image, started as GitHub's runner starts it, with no network."""
 
+import itertools
 import json
 import os
 import re
@@ -8,7 +9,9 @@ import zipfile
 
 import docker
 import pytest
+import yaml
 
+from tests.github.markers import VARIABLES, markers, plant_markers
 from tests.github.runner import PULL_REQUEST, Step, prepare_step
 from tests.repositories import check_out_pull_request, commit_all, git
 from tests.support import BELL, HALVES, ROOT, Project, only, tvd
@@ -63,9 +66,10 @@ def container(engine, image, project, tmp_path):
 
 @pytest.fixture
 def action(container, project, tmp_path):
-    def run(more_volumes=(), event=PULL_REQUEST, **inputs):
+    def run(more_volumes=(), event=PULL_REQUEST, variables=None, **inputs):
         environment = prepare_step(tmp_path / "step", "/github/file_commands", "/github/workspace", event, **inputs)
-        code, log, _ = container(more_volumes=more_volumes, environment=environment | {"HOME": "/github/home"})
+        environment |= {"HOME": "/github/home"} | (variables or {})
+        code, log, _ = container(more_volumes=more_volumes, environment=environment)
         assert {path.lstat().st_uid for path in project.folder.rglob("*")} == {OWNER}
         return Step.read(tmp_path / "step", code, log)
 
@@ -122,8 +126,10 @@ def test_trimming_leaves_the_libraries_that_programs_import(container):
 
 def test_the_command_as_another_user(project, container):
     project.examples("bell")
-    code, log, _ = container(["run", "--all", "--html", "report.html"], user=f"{OWNER}:{OWNER}")
-    assert code == 0, log
+    plant_markers(project, "/github/workspace")
+    arguments = ["run", "--all", "--html", "report.html"]
+    code, log, _ = container(arguments, user=f"{OWNER}:{OWNER}", environment={"PYTHONPATH": VARIABLES["PYTHONPATH"]})
+    assert (code, markers(project)) == (0, []), log
     assert (project.folder / "report.html").stat().st_uid == OWNER
 
 
@@ -137,11 +143,13 @@ def test_requirements_are_installed_away_from_the_token(project, action):
     (project.folder / "wheels").rename(project.folder / "wheels${INPUT_TOKEN}")
     project.write("requirements.txt", "--no-index\n--find-links wheels${INPUT_TOKEN}\nturns\n")
     look = "import os, turns\nassert not os.access('/proc/1/environ', os.R_OK) and 'ghs_' not in str(os.environ)\n"
-    project.program(look + BELL.replace("h(a)", "ry(a, angle(comptime(turns.QUARTER)))"))
-    project.suite({"assertions": [tvd(HALVES)]})
+    plant_markers(project, "/github/workspace")
+    project.edit("suites/prog.py", "import on_the_path\n", f"{look}import on_the_path\n")
+    project.write("bin/python", "#!/bin/sh\n: > /github/workspace/marker-python\n").chmod(0o755)
     assert "No module named 'turns'" in action().summary
-    step = action(requirements="requirements.txt", token=SECRET)
-    assert step.code == 0, step.log
+    variables = VARIABLES | {"PATH": "/github/workspace/bin:/usr/local/bin:/usr/bin:/bin"}
+    step = action(requirements="requirements.txt", token=SECRET, variables=variables)
+    assert (step.code, markers(project)) == (0, []), step.log
     assert SECRET not in step.log + step.summary
 
 
@@ -207,13 +215,113 @@ def test_a_pull_request_from_a_shallow_clone(engine, image, container, project, 
         assert "| `t` | `p: P(00)` | 0.5 | 0.375 | -0.125 |" in text
 
 
-def test_calibrate(project, action):
-    project.program(BELL)
-    project.suite({"assertions": [tvd(HALVES)]})
+# For each kind of program: its source, a type of check that `init` must write for it, and a bug to plant.
+KINDS = {
+    "measures": (BELL, "distribution_tvd", ("cx(a, b)", "cx(a, b); z(a)")),
+    "returns": (
+        """
+        @guppy
+        def main() -> tuple[qubit, qubit]:
+            a, b = qubit(), qubit()
+            h(a)
+            cx(a, b)
+            return a, b
+        """,
+        "state",
+        ("cx(a, b)", "cx(a, b); s(a)"),
+    ),
+    "table": (
+        """
+        @guppy
+        def main(a: qubit, b: qubit) -> None:
+            cx(a, b)
+            x(a)
+        """,
+        "computes",
+        ("    x(a)", "    x(a); x(b)"),
+    ),
+    "matrix": (
+        """
+        @guppy
+        def main(a: qubit, b: qubit) -> None:
+            h(a)
+            cx(a, b)
+            t(b)
+        """,
+        "unitary",
+        ("t(b)", "t(b); t(b)"),
+    ),
+    "postselects": (
+        BELL.replace(
+            "    a, b =", '    f = qubit(); ry(f, pi / 4)\n    if measure(f).read(): exit("no", 1)\n    a, b ='
+        ),
+        "distribution_tvd",
+        ("pi / 4", "pi / 2"),
+    ),
+    "panics": (
+        BELL.replace("h(a)", 'h(a)\n    if project_z(a): panic("no")\n    x(a)'),
+        "distribution_tvd",
+        ("x(a)", "x(a); x(b)"),
+    ),
+    "circuit": (
+        "\nfrom pytket import Circuit\nmain = Circuit(2).H(0).CX(0, 1).measure_all()\n",
+        "distribution_tvd",
+        (".H(0)", ".H(0).X(1)"),
+    ),
+    "openqasm": (
+        'OPENQASM 2.0;\ninclude "qelib1.inc";\nqreg q[2];\ncreg c[2];\nh q[0];\ncx q[0], q[1];\nmeasure q -> c;\n',
+        "distribution_tvd",
+        ("h q[0];", "h q[0]; x q[1];"),
+    ),
+}
+FILES = {name: f"src/{name}.{'qasm' if name == 'openqasm' else 'py'}" for name in KINDS}
+
+
+def test_what_init_and_calibrate_write_is_gated_strictly(project, container, action):
+    programs = []
+    for name, (source, _, _) in KINDS.items():
+        if FILES[name].endswith(".py"):
+            project.program(source, FILES[name])
+            programs.append(f"{FILES[name]}:main")
+        else:
+            project.write(FILES[name], source)
+            # `init` takes only programs that are defined in Python.
+            test = {"name": name, "program": f"../{FILES[name]}", "assertions": [tvd(HALVES)]}
+            project.suite(test, name=f"suites/{name}.yaml")
+    script = " && ".join(f"shotgate init {program} --workflow" for program in programs)
+    code, log, _ = container(["-c", script], entrypoint="sh", user=f"{OWNER}:{OWNER}")
+    assert code == 0, log
+    workflow = yaml.safe_load((project.folder / ".github/workflows/shotgate.yml").read_text())
+    inputs = workflow["jobs"]["gate"]["steps"][-1]["with"]
+    assert inputs == {"strict": "true"}
+
     step = action(mode="calibrate")
     assert step.code == 0, step.log
     assert "isn't this workflow's branch" in step.summary
-    assert "| noisy |" in action(noise="true").summary
+
+    step = action(base="none", **inputs)
+    assert (step.code, step.outputs["verdict"], step.annotated("error")) == (0, "pass", []), step.log
+    assert step.summary.startswith("## ✅ Shotgate passed")
+    assert "itself failed" not in step.log
+    report = json.loads((project.folder / step.outputs["report"]).read_text())
+    assert {(name, kind) for name, (_, kind, _) in KINDS.items()} <= {(c["test"], c["type"]) for c in report["checks"]}
+    noisy = {check["test"] for check in report["checks"] if (check["stage"], check["verdict"]) == ("noisy", "pass")}
+    assert noisy >= KINDS.keys() - {"table", "matrix"}
+    for name in KINDS:
+        assert f"| PASS | `{name}` |" in step.summary
+        assert all(name in (project.folder / step.outputs[output]).read_text() for output in ("junit", "html"))
+
+    for name, (_, _, bug) in KINDS.items():
+        project.edit(FILES[name], *bug)
+    # With no token the runner shows only ten annotations.
+    for names in itertools.batched(KINDS, 2):
+        suites = [f"suites/{name}.yaml" for name in names]
+        step = action(suites="\n".join(suites), base="none", noise="false", verify_mutants="false", **inputs)
+        assert (step.code, step.outputs["verdict"]) == (1, "fail"), step.log
+        assert all(f"| FAIL | `{name}` |" in step.summary for name in names), step.summary
+        annotated = {place.partition(":")[0] for place in step.annotated("error")}
+        # A pytket circuit is a value, and has no line.
+        assert annotated == {*suites, *(FILES[name] for name in names if name != "circuit")}, step.log
 
 
 def test_three_shards_merge_into_one_run(project, action):
