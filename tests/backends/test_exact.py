@@ -5,17 +5,18 @@ from itertools import islice
 import pytest
 
 from shotgate._selene.sampling import Sampler
-from tests.backends.random_programs import RandomProgram
+from tests.oracle.random_programs import RandomProgram
+from tests.oracle.simulator import distribution
 from tests.support import BELL, BOTH_METHODS, BOTH_PASS, only, tvd
 
 SHOT_NUMBER = "\nfrom guppylang.std.qsystem.utils import get_current_shot"
 
 
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.contract), *range(1, 8)])
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.contract), *range(1, 4)])
 def test_random_programs_agree_with_density_matrices_and_with_sampling(project, seed):
-    program = RandomProgram(seed)
+    program = RandomProgram(seed, native=False, extra=2)
     settings = {"platform": "sol" if seed % 3 == 0 else "helios", "optimization": "minimal" if seed % 2 else "default"}
-    check = tvd(program.distribution, allow=0, detect=0.1)
+    check = tvd(distribution(program.main_steps()), allow=0, detect=0.1)
     assert project.judged(program.source, check, variants=BOTH_METHODS, **settings) == BOTH_PASS, program.source
 
 

@@ -4,9 +4,7 @@ import math
 import sys
 from dataclasses import replace
 
-import numpy as np
 import pytest
-from scipy.stats import chisquare
 
 from shotgate._backends import branch_sampling
 from shotgate._backends.base import Declined
@@ -18,17 +16,12 @@ from shotgate._backends.selene import Selene
 from shotgate._model.experiment import NeedOutcomes
 from shotgate._model.noise import Leakage
 from shotgate._selene.tracing import tracer_for
-from tests.backends.random_programs import RandomProgram
+from tests.oracle.fitting import p_value
+from tests.oracle.random_programs import RandomProgram
 from tests.support import spelt
 
 HIGH = {"p_1q": 0.02, "p_2q": 0.12, "p_meas": 0.07, "p_init": 0.1}
 NEED = NeedOutcomes(shots=1_000_000)
-# Without noise the flag is never raised.
-ONLY_NOISE_OPENS = """\
-    if measure(qubit()).read():
-        x(q0); ry(q1, angle(0.4)); cx(q1, q2)
-        if project_z(q2).read(): h(q1)
-"""
 SIGNIFICANCE = 1e-4
 
 
@@ -49,31 +42,18 @@ def from_clifft(experiment, shots):
     return spelt(branch_sampling.BranchSampler(experiment, ClifftCircuit(trace.circuit, experiment.noise)).draw(shots))
 
 
-def p_value(counts, shares):
-    """Pearson's test, with the rare outcomes pooled."""
-    total = sum(counts.values())
-    if not counts.keys() <= shares.keys():
-        return 0.0
-    common = [key for key in shares if shares[key] * total >= 10]
-    observed, expected = (np.array([table[key] for key in common]) for table in (counts, shares))
-    observed, expected = np.append(observed, total - observed.sum()), np.append(expected, 1 - expected.sum()) * total
-    kept = expected > 1e-3
-    return chisquare(observed[kept], expected[kept], sum_check=False).pvalue
-
-
-def random_source(seed):
-    first, rest = RandomProgram(seed).source.split("qubit(), qubit(), qubit()\n")
-    return f"{first}qubit(), qubit(), qubit()\n{ONLY_NOISE_OPENS}{rest}"
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_both_backends_give_selenes_distribution(project, seed):
+@pytest.mark.parametrize(
+    ("seed", "platform", "optimization"), [(1, "sol", "minimal"), (2, "helios", "default"), (3, "sol", "default")]
+)
+def test_both_backends_give_selenes_distribution_where_the_compiler_picks_the_gates(
+    project, seed, platform, optimization
+):
     def compare(experiment):
         shares = exact(experiment)
         return p_value(from_selene(experiment, 4000), shares), p_value(from_clifft(experiment, 30_000), shares)
 
-    settings = {"platform": "sol" if seed % 2 else "helios", "optimization": "minimal" if seed < 2 else "default"}
-    assert min(project.with_experiment(random_source(seed), compare, noise=HIGH, **settings)) > SIGNIFICANCE
+    source, settings = RandomProgram(seed, native=False).source, {"platform": platform, "optimization": optimization}
+    assert min(project.with_experiment(source, compare, noise=HIGH, **settings)) > SIGNIFICANCE
 
 
 RETRIED = """

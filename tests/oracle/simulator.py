@@ -1,0 +1,165 @@
+"""Density matrices on every branch of a program's measurements. Plain NumPy: it imports nothing from Shotgate.
+
+Qubit 0 is the highest bit of an index, and angles are in half-turns.
+"""
+
+import functools
+import itertools
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+QUBITS = 4
+ONE, X, Y, Z = np.eye(2), np.array([[0, 1], [1, 0]]), np.array([[0, -1j], [1j, 0]]), np.diag([1, -1])
+KEEP = np.diag([1, 0]), np.diag([0, 1])
+# Anything less likely is rounding.
+IMPOSSIBLE = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """`rxy`, `rz`, `rzz`, `cx`, `new`, `reset`, `measure` or `exit`. Only `cx` isn't native, and takes no noise."""
+
+    kind: str
+    qubits: tuple = ()
+    angles: tuple = ()
+    # Pairs of an earlier measurement's number and the result that it must have had. A skipped measurement gives 0.
+    when: tuple = ()
+
+    def happens(self, results):
+        return all(results[number] == wanted for number, wanted in self.when)
+
+
+class Path(NamedTuple):
+    results: tuple
+    exited: bool = False
+
+    @property
+    def outcome(self):
+        if self.exited:
+            return "exit"
+        return "".join(map(str, self.results))
+
+
+def noiseless(step):
+    return 0.0
+
+
+def depolarizing(p_1q=0.0, p_2q=0.0, p_meas=0.0, p_init=0.0):
+    """The chance of an error at each step, in Selene's model."""
+    rates = {"rxy": p_1q, "rz": p_1q, "rzz": p_2q, "measure": p_meas, "new": p_init, "reset": p_init}
+    return lambda step: rates[step.kind]
+
+
+def on(qubits, matrices):
+    factors = dict(zip(qubits, matrices, strict=True))
+    return functools.reduce(np.kron, [factors.get(qubit, ONE) for qubit in range(QUBITS)])
+
+
+def unitary(step):
+    if step.kind == "cx":
+        return on(step.qubits, [KEEP[0], ONE]) + on(step.qubits, [KEEP[1], X])
+    half, axis = np.pi * step.angles[0] / 2, Z
+    if step.kind == "rxy":
+        axis = np.cos(np.pi * step.angles[1]) * X + np.sin(np.pi * step.angles[1]) * Y
+    return np.cos(half) * np.eye(2**QUBITS) - 1j * np.sin(half) * on(step.qubits, [axis] * len(step.qubits))
+
+
+def kraus_operators(step, rate):
+    """A reset and then perhaps a flip, or perhaps a Pauli and then a gate."""
+    if step.kind in ("new", "reset"):
+        cleared = [on(step.qubits, [KEEP[0]]), on(step.qubits, [X @ KEEP[1]])]
+        flipped = [on(step.qubits, [X]) @ each for each in cleared]
+        return [np.sqrt(1 - rate) * each for each in cleared] + [np.sqrt(rate) * each for each in flipped]
+    gate = unitary(step)
+    if not rate:
+        return [gate]
+    _, *errors = (on(step.qubits, paulis) for paulis in itertools.product((ONE, X, Y, Z), repeat=len(step.qubits)))
+    return [np.sqrt(1 - rate) * gate] + [np.sqrt(rate / len(errors)) * gate @ error for error in errors]
+
+
+def through(operators, density):
+    return sum(each @ density @ each.conj().T for each in operators)
+
+
+def after(step, rate, before):
+    found = defaultdict(int)
+    if step.kind == "measure":
+        projectors = [on(step.qubits, [each]) for each in KEEP]
+    elif step.kind != "exit":
+        operators = kraus_operators(step, rate)
+    for path, density in before.items():
+        happens = not path.exited and step.happens(path.results)
+        if not happens and step.kind == "measure" and not path.exited:
+            found[Path((*path.results, 0))] += density
+        elif not happens:
+            found[path] += density
+        elif step.kind == "exit":
+            found[Path(path.results, exited=True)] += density
+        elif step.kind == "measure":
+            for bit, projector in enumerate(projectors):
+                collapsed = through([projector], density)
+                found[Path((*path.results, bit))] += (1 - rate) * collapsed
+                found[Path((*path.results, 1 - bit))] += rate * collapsed
+        else:
+            found[path] += through(operators, density)
+    return {path: density for path, density in found.items() if np.trace(density).real > IMPOSSIBLE}
+
+
+def branches(steps, noise=noiseless, start=(1,)):
+    """The density matrix on each path, whose trace is the path's chance. `start` is a state of the first qubits."""
+    vector = np.kron(start, np.eye(2**QUBITS // len(start), dtype=complex)[0])
+    found = {Path(()): np.outer(vector, vector.conj())}
+    for step in steps:
+        found = after(step, 0.0 if step.kind == "exit" else noise(step), found)
+    return found
+
+
+def first_qubits(density, count):
+    """The state of that many qubits, with the others traced out."""
+    kept, others = 2**count, 2 ** (QUBITS - count)
+    return np.einsum("iaja->ij", density.reshape(kept, others, kept, others))
+
+
+def distribution(steps, noise=noiseless, key=lambda path: path.outcome):
+    shares = Counter()
+    for path, density in branches(steps, noise).items():
+        shares[key(path)] += float(np.trace(density).real)
+    return dict(shares)
+
+
+def outcomes_with_one_fault(steps):
+    """Every outcome that can follow at most one fault."""
+    found = set()
+    for faulty in steps:
+        found.update(distribution(steps, lambda step, faulty=faulty: 0.5 if step is faulty else 0.0))
+    return found
+
+
+class Cost(NamedTuple):
+    one_qubit_gates: int
+    two_qubit_gates: int
+    measurements: int
+    depth: int
+    billed_units: int
+
+
+def cost(steps, path):
+    counts, levels, deepest = Counter(), Counter(), 0
+    for step in steps:
+        if not step.happens(path.results):
+            continue
+        if step.kind == "exit":
+            break
+        counts[step.kind] += 1
+        if step.kind == "new":
+            levels[step.qubits[0]] = 0
+        elif step.kind != "reset":
+            level = 1 + max(levels[qubit] for qubit in step.qubits)
+            deepest = max(deepest, level)
+            for qubit in step.qubits:
+                levels[qubit] = level
+    billed = counts["rxy"] + 10 * counts["rzz"] + 5 * (counts["new"] + counts["reset"] + counts["measure"])
+    return Cost(counts["rxy"] + counts["rz"], counts["rzz"], counts["measure"], deepest, billed)
