@@ -100,7 +100,8 @@ def decide(
     """
     settings = validated(Settings, {"alpha": alpha, "max_shots": max_shots})
     check = parse_check(check)
-    check = check if check.ideal else check.under_noise()
+    noisy = not check.ideal
+    check = check.under_noise() if noisy else check
     if not isinstance(check, OutcomeCheck) or check.references():
         raise ShotgateError(f"{check.type} needs a program.", help="Use a suite.")
     if isinstance(outcomes, Mapping | str):
@@ -112,7 +113,8 @@ def decide(
     numeric = expects_numbers(check)
     read = functools.cache(lambda outcome: shot_from_key(normal_key(outcome), numeric=numeric))
     shots = Shots(draw=drawing_from(map(read, outcomes)), repertoire=Repertoire(declared_tags=frozenset([""])))
-    finding = check.judge([shots], Terms(alpha=settings.alpha, max_shots=settings.max_shots, any_shape_fails=True))
+    terms = Terms(alpha=settings.alpha, max_shots=settings.max_shots, noisy=noisy, any_shape_fails=True)
+    finding = check.judge([shots], terms)
     return Decision(
         verdict=finding.verdict,
         shots=finding.shots,

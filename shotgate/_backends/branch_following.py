@@ -61,6 +61,7 @@ class _Path:
     # Once a qubit is taken to be dirty against the odds, the chances of later ones would be overstated.
     after_dirty: bool = False
     discards: tuple[Discard, ...] = ()
+    let_go: int = 0
     # The state at the route's tag, with the inputs that it is for.
     tagged: tuple[Amplitudes, Indices, int] | None = None
 
@@ -189,6 +190,7 @@ class Follower:
         if wire not in path.used and wire not in path.measured:
             return None
         chances = path.state.chances(wire)
+        path.let_go += wire in path.used
         if wire in path.used and not path.after_dirty and chances[1].max() > _NEGLIGIBLE:
             path.discards += (Discard(path.inputs, chances[1], path.record, operation),)
         forks = None
@@ -252,6 +254,7 @@ class Follower:
             width=width,
             shot=trace.shot,
             discards=path.discards,
+            let_go=path.let_go,
             fixed_cost=LAUNCH_COST + _OPERATION_COST * path.position,
             input_cost=_AMPLITUDE_COST * path.state.work / len(path.inputs),
         )

@@ -44,4 +44,5 @@ class StateOnBranches(Backend):
                 return noisy_branches(experiment, start, route)
             return Follower(experiment, route, last_chances).branches(start)
 
-        return Branches(registers=program.registers, follow=follow, line_of=functools.partial(_line_of, program))
+        line_of = functools.partial(_line_of, program)
+        return Branches(registers=program.registers, identity=program.identity, follow=follow, line_of=line_of)

@@ -17,6 +17,8 @@ from shotgate._model.finding import Aside
 _PATIENCE, _INSISTENCE = 5.0, 60.0
 # However many shots a check would take, solving is worth no more than this many.
 _MOST_SHOTS_AVOIDED = 200_000
+# Shots that hold a small limit are worth avoiding however many they are, but a failure mustn't wait longer than this.
+_MOST_FOR_PRECISION = 20.0
 # Where paths were left unvisited, this many shots are drawn even if the checks need fewer. A panic in 1% of shots
 # then escapes once in a thousand runs. Slow programs get what fits in the modelled seconds.
 _SAFETY_SHOTS, _SAFETY_SECONDS = 688, 3.0
@@ -84,7 +86,11 @@ def _gather(experiment: Experiment, need: Need) -> Evidence:
         raise _not_exact(solved, has_alternative=bool(samplers))
 
     def worth(offers: Sequence[_Offer]) -> float:
-        return offers[0].cost / 2 * min(1.0, _MOST_SHOTS_AVOIDED / max(need.shots, 1)) if offers else _INSISTENCE
+        if not offers:
+            return _INSISTENCE
+        if need.precise:
+            return min(offers[0].cost / 2, _MOST_FOR_PRECISION)
+        return offers[0].cost / 2 * min(1.0, _MOST_SHOTS_AVOIDED / max(need.shots, 1))
 
     # Pricing the faster samplers takes time of its own, so solving first gets a try against the reference's price.
     if solved and solved.partial:

@@ -31,6 +31,8 @@ TOO_MANY_BRANCHES = "it has too many branches to follow"
 _STARTS = (b"", bytes(16))
 # The walk stops when this little probability is left.
 _NEGLIGIBLE = 1e-10
+# A panic that is less likely than this may be the simulator's own rounding.
+_LEAST_PANIC = 1e-12
 # Branches are expanded this many at a time, so that their replays share a launch. A wave takes no more than these
 # modelled seconds, so that a tree which is growing out of reach shows it early.
 _WAVE, _WAVE_SECONDS = 64, 0.3
@@ -224,7 +226,7 @@ class Walk:
             heapq.heappush(self._frontier, _Branch((-mass, next(self._serial)), mass, results, record, trace))
         elif trace.failure and is_fatal(trace.failure, counts_panics=self._experiment.counts_panics):
             self._failing += mass
-            if self._failing > ROUNDING:
+            if self._failing > _LEAST_PANIC:
                 raise trace.failure.error(self._experiment.program)
         else:
             self.weights[trace.shot] += mass

@@ -1,20 +1,27 @@
 """Guaranteed assertions on the average of one score: a probability, a parity or a number."""
 
+import functools
+import math
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import ClassVar, Literal
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, ClassVar, Literal
 
 from shotgate._checks.base import Terms, cannot_fail
 from shotgate._checks.guaranteed import GuaranteedCheck
+from shotgate._checks.holding import Holding, Limit
 from shotgate._checks.values import Count, Key, NonNegative, Real
 from shotgate._errors import ShotgateError
 from shotgate._model.finding import Finding, Quantity
 from shotgate._model.outcomes import BIT, NUMBER
 from shotgate._stats.bounds import DEFAULT_GAP, anytime_interval, outward
+from shotgate._stats.evidence import ROUNDING, ROUNDING_AT_ZERO
+from shotgate._stats.rule import Rule
 from shotgate._stats.window import Side, Window
 
-# Outcomes are rounded to 9 decimals.
-_ROUNDED = 1e-9
+# Outcomes are rounded to 9 decimals, which matters to a range or a limit below the second of these.
+_ROUNDED, _FINE = 1e-9, 1e-3
+# A limit within this share of the range from one of its ends is at that end.
+_AT_THE_END = 1e-14
 
 
 class _Bounded(GuaranteedCheck):
@@ -42,7 +49,8 @@ class _Bounded(GuaranteedCheck):
     def _accepted(self, allow: float) -> tuple[float | None, float | None]:
         """The least and the most that a program may come to."""
         low, high = self._span()
-        least, most = self._side(self.min, allow, None, upper=False), self._side(self.max, allow, None, upper=True)
+        least = self._side(self.min, allow, None, Holding(), upper=False)
+        most = self._side(self.max, allow, None, Holding(), upper=True)
         return (
             max(low, low + least.edge * (high - low) - allow) if least else None,
             min(high, low + most.edge * (high - low) + allow) if most else None,
@@ -73,7 +81,7 @@ class _Bounded(GuaranteedCheck):
             f"{self._noun()} = {calibrated:.4g} and {way} to {limit:.4g}, where the suite wrote `{key}: {written:g}`"
             for key, way, calibrated, limit in sides
             if (written := getattr(self, key)) is not None and calibrated is not None and limit is not None
-            if abs(limit - written) > _ROUNDED
+            if abs(limit - written) > ROUNDING * min(1.0, self._span()[1] - self._span()[0])
         ]
         return f"The budget accepts {'; and '.join(parts)}." if parts else None
 
@@ -105,43 +113,76 @@ class _Bounded(GuaranteedCheck):
         low, high = self._span()
         return 0.0 if self.equals is None else 0.02 * (high - low)
 
-    def _side(self, limit: float | None, allow: float, detect: float | None, *, upper: bool) -> Side | None:
+    def _side(
+        self, limit: float | None, allow: float, detect: float | None, holding: Holding, *, upper: bool
+    ) -> Side | None:
         low, high = self._span()
         scale, sign, written = high - low, 1 if upper else -1, self.written_allow()
         edge = limit if self.equals is None else self.equals
         if edge is None:
             return None
-        slack = self._default_allow() if written is None else written
+        slack, usual = self._default_allow() if written is None else written, None
         if self.equals is not None and limit is not None and sign * (limit - self.equals) < slack:
             # A limit inside the tolerance must still hold, so it is where the tolerance runs out.
             edge = limit - sign * slack
         elif self.equals is not None and written is None:
-            detect = detect or 0.08 * scale
+            usual = 0.08 * scale
         # From here on, too high is the wrong direction and the range is 0 to 1.
         facing = (edge - low if upper else high - edge) / scale
         tolerated = facing + allow / scale
-        if facing >= 1 - 1e-12:
+        if facing >= 1 - _AT_THE_END:
             return None
-        if tolerated >= 1 - 1e-12:
+        if tolerated >= 1 - _AT_THE_END:
             # This side can't fail, and is kept only so that the distance is reported truly.
-            return Side((edge - low) / scale, allow + 1e-6 * scale, upper)
-        wrong = outward(tolerated) if self.binary else min(tolerated + DEFAULT_GAP, 1.0)
-        return Side((edge - low) / scale, detect or (wrong - facing) * scale, upper)
+            return Side((edge - low) / scale, allow + min(1e-6 * scale, max(allow, 1e-8 * scale)), upper)
+        if detect is None:
+            wrong = outward(tolerated) if self.binary else min(tolerated + DEFAULT_GAP, 1.0)
+            limits = self._written_limits(limit, tolerated, upper=upper)
+            detect = holding.detect(usual or (wrong - facing) * scale, allow, *limits, scale=scale)
+        return Side((edge - low) / scale, detect, upper)
 
-    def _rule(self, alpha: float, allow: float | None, detect: float | None) -> Window:
+    def _written_limits(self, bound: float | None, tolerated: float, *, upper: bool) -> Iterator[Limit]:
+        """Each size that a reader could take for the limit on one side, whose `min` or `max` is `bound`."""
+        (low, high), written = self._span(), self.written_allow()
+        if written:
+            yield Limit(written)
+        if bound is None:
+            return
+        yield Limit((bound - low if upper else high - bound) + (written or 0.0))
+        yield Limit((1 - tolerated) * (high - low), is_floor=True)
+        if low < 0 < high:
+            yield Limit(abs(bound))
+        if self.equals is not None:
+            yield Limit(abs(bound - self.equals))
+        elif self.min is not None and self.max is not None:
+            yield Limit((self.max - self.min) / 2 + (written or 0.0))
+
+    def _rule(self, alpha: float, allow: float | None, detect: float | None, holding: Holding) -> Window:
         low, high = self._span()
         allow = self._default_allow() if allow is None else allow
         if detect is not None:
             self._require_gap(allow, detect)
-        both = self._side(self.max, allow, detect, upper=True), self._side(self.min, allow, detect, upper=False)
-        sides = [side for side in both if side]
-        if all(side.facing(side.edge) + allow / (high - low) >= 1 - 1e-12 for side in sides):
+        most = self._side(self.max, allow, detect, holding, upper=True)
+        least = self._side(self.min, allow, detect, holding, upper=False)
+        sides = [side for side in (most, least) if side]
+        if all(side.facing(side.edge) + allow / (high - low) >= 1 - _AT_THE_END for side in sides):
             raise cannot_fail(f"its bounds allow every value from {low:g} to {high:g}")
 
         def score(outcome: str) -> float:
             return (self._value(outcome) - low) / (high - low)
 
         return Window(score, sides, allow=allow, alpha=alpha, scale=high - low, binary=self.binary)
+
+    def _rounding(self, rule: Rule[Any]) -> float:
+        low, high = self._span()
+        bounds = [bound for bound in (self.min, self.max, self.equals) if bound is not None]
+        if all(bound in (low, high) for bound in bounds):
+            return min(ROUNDING, ROUNDING_AT_ZERO * (high - low))
+        return super()._rounding(rule)
+
+    def _magnitude(self) -> float:
+        low, high = self._span()
+        return max(high - low, abs(low), abs(high))
 
     def describe(self) -> str:
         limits = (("=", self.equals), (">=", self.min), ("<=", self.max))
@@ -201,6 +242,11 @@ class ExpectationValue(_Bounded):
         chosen = outcome if self.bits is None else "".join(outcome[bit] for bit in self.bits)
         return -1.0 if chosen.count("1") % 2 else 1.0
 
+    def passes_on_random_bits(self, bits: int, named: Collection[str], finding: Finding, terms: Terms) -> bool:
+        width, first = max(self.bits or [0]) + 1, min(self.bits or [0])
+        odd = "".join("1" if bit == first else "0" for bit in range(width))
+        return self.would_pass({"0" * width: 0.5, odd: 0.5}, finding, terms)
+
     def _noun(self) -> str:
         return "the mean parity" + (f" of bits {list(self.bits)}" if self.bits else "")
 
@@ -239,7 +285,16 @@ class Mean(_Bounded):
     def _value(self, outcome: str) -> float:
         # Rounding must not move a value off the end of the range, where any excess at all is proof.
         value = float(outcome)
-        return next((end for end in self.range if abs(value - end) <= _ROUNDED), value)
+        rounding = 4 * math.ulp(self._magnitude()) if self.reads_every_digit else _ROUNDED
+        return next((end for end in self.range if abs(value - end) <= rounding), value)
+
+    @functools.cached_property
+    def reads_every_digit(self) -> bool:
+        sizes = [self.range[1] - self.range[0], self.written_allow(), self.min, self.max]
+        return any(size and abs(size) < _FINE for size in sizes)
+
+    def passes_on_random_bits(self, bits: int, named: Collection[str], finding: Finding, terms: Terms) -> bool:
+        return self.would_pass({"0": 0.5, "1": 0.5}, finding, terms)
 
     def _noun(self) -> str:
         return "the mean"

@@ -19,6 +19,8 @@ from shotgate._model.finding import Finding
 
 DEFAULT_ALPHA = 0.001
 DEFAULT_MAX_SHOTS = 16_000
+# A sampled pass rules out the first of these times a written limit if shots are cheap, and the second at the least.
+SHARPEST_MULTIPLE, BLUNTEST_MULTIPLE = 3, 10
 
 # What `max_increase` is measured from: the base's costs, `unchanged` if it is the same program, or why there are none.
 type BaseCosts = Costs | Literal["unchanged"] | ShotgateError
@@ -39,11 +41,16 @@ class Terms:
     max_shots: int = DEFAULT_MAX_SHOTS
     # Modelled seconds that may go on shots beyond `max_shots`, if the thresholds need them.
     spare_seconds: float = 0.0
+    # Where a pass is out of reach and `max_shots` was cut for that reason: the shots that there would be time for.
+    shots_that_fit: int = 0
     seed: int = 0
     # The seconds that the whole pass may take.
     timeout: float = 300.0
     # From calibration, in place of the check's own.
     budget: Thresholds | None = None
+    noisy: bool = False
+    # Where the default `detect` is too blunt for a limit that the suite writes: the multiple of it to rule out.
+    multiple: float = BLUNTEST_MULTIPLE
     # False when only the verdict is wanted, as for mutants.
     explain: bool = True
     # For `decide`: a FAIL stands even where the outcomes don't have the shape that the check expects.
@@ -100,6 +107,8 @@ class Check(Strict, ABC):
 
     # Whether calibration can give it thresholds for the noisy pass.
     can_be_calibrated: ClassVar[bool] = False
+    # False if it is about what a program costs, and not about what it does.
+    checks_behaviour: ClassVar[bool] = True
     # The fields that say which values are right, and those that say how closely. A `noisy` block may set either.
     bound_fields: ClassVar[tuple[str, ...]] = ()
     threshold_fields: ClassVar[tuple[str, ...]] = ()

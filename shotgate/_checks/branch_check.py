@@ -17,7 +17,7 @@ from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Need
 from shotgate._model.finding import Finding, Quantity
 from shotgate._model.registers import Register
-from shotgate._stats.evidence import Floats
+from shotgate._stats.evidence import ROUNDING_AT_ZERO, Floats
 from shotgate._stats.sequential import Verdict
 
 # Each drawn branch takes a run of Selene and a simulation. This asks for 135 of them at the default alpha.
@@ -66,8 +66,7 @@ class BranchCheck(Check):
     def _finding(self, distance: float, terms: Terms, witness: str | None, notes: Iterable[str], drawn: int) -> Finding:
         """`drawn` is how many branches were drawn, or 0 if all were followed."""
         allow = self._allowed(terms)
-        # Even `allow: 0` must leave room for rounding.
-        passes = distance <= allow + 1e-12
+        passes = distance <= with_rounding(allow)
         return Finding(
             verdict=Verdict.PASS if passes else Verdict.FAIL,
             distance=distance,
@@ -91,6 +90,20 @@ class BranchCheck(Check):
                 raise
         count = draws_needed(self.detect or BRANCH_DETECT, terms.alpha)
         return judge(drawn_routes(count, np.random.default_rng(terms.seed))), count
+
+
+def with_rounding(allow: float) -> float:
+    """The largest computed distance that passes. Even `allow: 0` must leave room for rounding."""
+    return allow + (min(ROUNDING_AT_ZERO, max(allow / 1000, 1e-14)) if allow else ROUNDING_AT_ZERO)
+
+
+def no_free_register(registers: Sequence[Register]) -> tuple[ShotgateError, ...]:
+    """The weakness of a check that is meant to try every input, if `inputs` leaves it only one."""
+    borrowed = [each for each in registers if each.borrowed and each.width]
+    if not borrowed or any(each.start is None for each in borrowed):
+        return ()
+    hint = "Move this check to a test of its own, where `inputs` fixes only ancillas."
+    return (ShotgateError("`inputs` fixes every register, so only one input was tried.", help=hint),)
 
 
 def draws_needed(share: float, alpha: float) -> int:

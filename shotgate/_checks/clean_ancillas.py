@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from shotgate._checks.base import Terms
-from shotgate._checks.branch_check import BranchCheck, named_values, require_finished, values_text
+from shotgate._checks.branch_check import BranchCheck, named_values, no_free_register, require_finished, values_text
 from shotgate._checks.sweeping import Coverage, Sweep, Values
 from shotgate._errors import ShotgateError
 from shotgate._files import shown
@@ -25,20 +25,30 @@ class _Dirt(NamedTuple):
     values: Values = ()
     discard: Discard | None = None
     inputs: frozenset[Values] = frozenset()
+    # Whether any qubit was discarded unmeasured, clean or not.
+    examined: bool = False
 
 
 def _dirtiest(branches: Iterable[tuple[Sequence[Values], Branch]], allow: float, *, stops_early: bool) -> _Dirt:
-    worst, dirty = _Dirt(), set[Values]()
+    worst, dirty, examined = _Dirt(), set[Values](), False
     for batch, branch in branches:
         if branch.shot.ending:
             require_finished(branch)
+        examined |= bool(branch.let_go)
         for discard in branch.discards:
             dirty.update(batch[index] for index in discard.inputs[discard.chances > allow].tolist())
             if (chance := float(discard.chances.max())) > worst.chance * (1 + 1e-9):
                 worst = _Dirt(chance, batch[discard.inputs[np.argmax(discard.chances > chance * (1 - 1e-9))]], discard)
         if dirty and stops_early:
             break
-    return worst._replace(inputs=frozenset(dirty))
+    return worst._replace(inputs=frozenset(dirty), examined=examined)
+
+
+def _nothing_discarded() -> ShotgateError:
+    return ShotgateError(
+        "the program discards no qubit unmeasured, so `clean_ancillas` examined nothing.",
+        help="Remove it. `computes` and `unitary` are what check an ancilla that is measured or borrowed.",
+    )
 
 
 class CleanAncillas(BranchCheck):
@@ -62,9 +72,17 @@ class CleanAncillas(BranchCheck):
             detect=sweep.detect(coverage),
             exact=coverage.complete,
             shots=0 if coverage.complete else len(coverage.inputs),
+            inputs_tried=len(coverage.inputs) if sweep.registers else None,
+            inputs_left_out=0 if sweep.registers else None,
         )
         if finding.verdict is Verdict.PASS or dirt.discard is None:
-            return replace(finding, notes=tuple(sweep.notes(coverage)))
+            return replace(
+                finding,
+                notes=tuple(sweep.notes(coverage)),
+                # It says nothing of what the program computes.
+                would_pass=frozenset(["empty" if sweep.registers else "random"]),
+                weaknesses=no_free_register(sweep.registers) if dirt.examined else (_nothing_discarded(),),
+            )
         line = self._line(dirt, coverage, bench, terms) if terms.explain else None
         circumstances = f"{values_text(named_values(dirt.values, sweep.registers))}{record_phrase(dirt.discard.record)}"
         witness = f"{line or 'the program'} discards a qubit that is 1 with probability {dirt.chance:.4g}"

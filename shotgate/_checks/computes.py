@@ -5,24 +5,27 @@ import itertools
 import numbers
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from shotgate._checks.base import Terms
+from shotgate._checks.base import BLUNTEST_MULTIPLE, SHARPEST_MULTIPLE, Terms
 from shotgate._checks.branch_check import (
     BranchCheck,
     bits_of,
     borrowed_registers,
     commonest,
     named_values,
+    no_free_register,
     phase_text,
     require_finished,
     values_of,
     values_text,
 )
+from shotgate._checks.holding import means_exactly
 from shotgate._checks.specifications import SpecificationField, keyword_names, raised
 from shotgate._checks.sweeping import INPUT_DETECT, Coverage, Sweep, Values
+from shotgate._checks.user_functions import constants_in, falls_off_its_end
 from shotgate._checks.values import suggestion
 from shotgate._errors import ShotgateError
 from shotgate._model.amplitudes import Complexes, weights
@@ -30,12 +33,17 @@ from shotgate._model.bench import Bench
 from shotgate._model.branches import Branch, Branches
 from shotgate._model.finding import Finding, Quantity
 from shotgate._model.registers import Register
+from shotgate._stats.evidence import ROUNDING
 from shotgate._stats.sequential import Verdict
 
 # An output is right if its probability is within the first of 1. Two amplitudes are alike within the second.
 _CERTAIN, _ALIKE = 1e-10, 1e-6
 # A hint is checked on this many wrong inputs.
 _HINTED = 32
+# Where a sample has fewer inputs that the function changes than the first, up to the second more are searched.
+_CHANGED_WANTED, _MOST_SEARCHED = 64, 200_000
+# This many of the inputs that a function leaves out are studied for whether it meant to.
+_LEFT_OUT_STUDIED = 4096
 
 
 class _Function:
@@ -50,13 +58,36 @@ class _Function:
         self._taken = [(name, self._places[name]) for name in names if name in self._places]
         self._function = functools.partial(function, **{n: arguments[n] for n in names if n not in self._places})
         self.output: Callable[[Values], Values | None] = functools.cache(self._output)
+        self.left_out: list[Values] = []
+
+    def changes(self, values: Values) -> bool:
+        """Whether it gives this input another output."""
+        return self.output(values) not in (None, values)
+
+    def seek_changed(self, sweep: Sweep, sample: Sequence[Values]) -> Iterator[Values]:
+        """Inputs that it changes, which a fair sample may miss: an oracle marks one in millions."""
+        near = [number + step for number in constants_in(self._function) for step in (0, -1, 1)]
+        yield from filter(self.changes, sweep.inputs_with(lambda _: near))
+        if sum(map(self.changes, sample)) < _CHANGED_WANTED:
+            more = (sweep.random_input() for _ in range(_MOST_SEARCHED))
+            yield from itertools.islice(filter(self.changes, more), _CHANGED_WANTED)
+
+    def forgotten_input(self) -> Values | None:
+        """An input that it leaves out only by falling off its end."""
+        studied = self.left_out[:: len(self.left_out) // _LEFT_OUT_STUDIED | 1]
+        calls = ((values, functools.partial(self._function, **self._keywords(values))) for values in studied)
+        return next((values for values, call in calls if falls_off_its_end(call)), None)
+
+    def _keywords(self, values: Values) -> dict[str, int]:
+        return {name: values[index] for name, index in self._taken}
 
     def _output(self, values: Values) -> Values | None:
         try:
-            changes = self._function(**{name: values[index] for name, index in self._taken})
+            changes = self._function(**self._keywords(values))
         except Exception as error:
             raise raised(error, "function", f" on {self._text(values)}") from None
         if changes is None:
+            self.left_out.append(values)
             return None
         if not isinstance(changes, Mapping):
             hint = f"Return the registers that change, like {{{self._registers[-1].name!r}: 3}}."
@@ -161,6 +192,16 @@ class _Comparison:
         return _Mistake(values=values, text=f"{self._text(values)}{branch.name()}: the output is right, but {fault}")
 
 
+class _Plan(NamedTuple):
+    """For a sample of inputs: the share of wrong ones to rule out, how many to draw, and how many may be wrong."""
+
+    detect: float | None
+    size: int | None = None
+    tolerated: int = 0
+    # False if `allow` is written, and there is no time for the inputs that would hold it.
+    holds_limit: bool = True
+
+
 class Computes(BranchCheck):
     """Every basis input goes to the output that a Python function gives."""
 
@@ -180,11 +221,12 @@ class Computes(BranchCheck):
 
     def _judge(self, program: Branches, bench: Bench, terms: Terms) -> Finding:
         registers, allow = borrowed_registers(program, self.type), self._allowed(terms)
-        detect = self.detect or (min(2 * allow + INPUT_DETECT, (1 + allow) / 2) if allow else None)
-        size, tolerated = _sample_plan(allow, detect, terms.alpha) if allow and detect else (None, 0)
         with bench.opened(self.function, "function") as found:
             function = _Function(found, registers, bench.arguments)
-            sweep = Sweep(program, bench, terms, detect, lambda values: function.output(values) is not None)
+            sweep = Sweep(program, bench, terms, self.detect, lambda values: function.output(values) is not None)
+            sweep.seek = functools.partial(function.seek_changed, sweep)
+            plan = self._plan(allow, sweep.affordable_inputs, terms.alpha)
+            sweep.share_sought = plan.detect
 
             def compare(coverage: Coverage) -> _Comparison:
                 if allow and coverage.drawn_branches:
@@ -197,11 +239,12 @@ class Computes(BranchCheck):
                 comparison.run(coverage, stops_early=not (allow or terms.explain))
                 return comparison
 
-            comparison, coverage = sweep.judged(compare, size)
+            comparison, coverage = sweep.judged(compare, plan.size)
             # Edge values are no fair sample, so they count only where no input may be wrong.
-            counted = coverage.drawn_inputs if allow and coverage.drawn_inputs else coverage.inputs
+            tolerant = bool(allow) and not means_exactly(allow, 1.0)
+            counted = coverage.drawn_inputs if tolerant and coverage.drawn_inputs else coverage.inputs
             wrong = sum(values in comparison.wrong for values in counted)
-            most = tolerated if coverage.drawn_inputs else allow * len(counted) + 1e-9
+            most = plan.tolerated if coverage.drawn_inputs else allow * len(counted) * (1 + ROUNDING)
             finding = Finding(
                 verdict=Verdict.FAIL if wrong > most or (comparison.wrong and not allow) else Verdict.PASS,
                 distance=wrong / len(counted),
@@ -211,13 +254,55 @@ class Computes(BranchCheck):
                 alpha=terms.alpha if allow and coverage.drawn_inputs else 0.0,
                 exact=coverage.complete,
                 shots=0 if coverage.complete else len(coverage.inputs),
+                inputs_tried=len(coverage.inputs),
+                inputs_left_out=sweep.left_out(coverage),
             )
-            if finding.verdict is Verdict.PASS:
-                return replace(finding, notes=tuple(sweep.notes(coverage)))
-            tally = f"{wrong:,} of {len(counted):,} inputs{' tried' * bool(coverage.drawn_inputs)}"
-            first = (comparison.wrong_outputs or comparison.wrong_phases)[0]
-            witness = f"{first.text} ({tally} {'is' if wrong == 1 else 'are'} wrong)"
-            return replace(finding, witness=witness, notes=tuple(_hints(comparison, function, registers, bench.endian)))
+            if finding.verdict is Verdict.FAIL:
+                tally = f"{wrong:,} of {len(counted):,} inputs{' tried' * bool(coverage.drawn_inputs)}"
+                first = (comparison.wrong_outputs or comparison.wrong_phases)[0]
+                witness = f"{first.text} ({tally} {'is' if wrong == 1 else 'are'} wrong)"
+                hints = tuple(_hints(comparison, function, registers, bench.endian))
+                return replace(finding, witness=witness, notes=hints)
+            if coverage.drawn_inputs and not plan.holds_limit:
+                note = (
+                    f"A pass must rule out {BLUNTEST_MULTIPLE} times the limit, and the inputs that there is time "
+                    f"for can't. For a blunter check, add `detect: {plan.detect:.2g}` to the check."
+                )
+                return replace(finding, verdict=Verdict.INCONCLUSIVE, notes=(note,))
+            finding = replace(finding, notes=tuple(sweep.notes(coverage)))
+            return self._with_weaknesses(finding, function, counted, most, registers) if terms.explain else finding
+
+    def _plan(self, allow: float, affordable: int, alpha: float) -> _Plan:
+        if not allow:
+            return _Plan(self.detect)
+        usual = self.detect or min(2 * allow + INPUT_DETECT, (1 + allow) / 2)
+        too_blunt = not (self.detect or usual <= BLUNTEST_MULTIPLE * allow or means_exactly(allow, 1.0))
+        for multiple in range(SHARPEST_MULTIPLE, BLUNTEST_MULTIPLE + 1) if too_blunt else ():
+            size, tolerated = _sample_plan(allow, multiple * allow, alpha)
+            if size <= (affordable if multiple == BLUNTEST_MULTIPLE else affordable // 2):
+                return _Plan(multiple * allow, size, tolerated)
+        return _Plan(usual, *_sample_plan(allow, usual, alpha), holds_limit=not too_blunt)
+
+    def _with_weaknesses(
+        self, finding: Finding, function: _Function, tried: Sequence[Values], most: float, registers: Sequence[Register]
+    ) -> Finding:
+        weaknesses, changed = list(no_free_register(registers)), sum(map(function.changes, tried))
+        if (forgotten := function.forgotten_input()) is not None:
+            weaknesses.append(
+                ShotgateError(
+                    f"`function` falls off its end on {values_text(named_values(forgotten, registers))}, "
+                    "so such inputs weren't checked.",
+                    help="Return {} where no register changes. To leave an input out, write `return None`.",
+                    field=("function",),
+                )
+            )
+        every_input = not function.left_out and all(each.start is None for each in registers)
+        return replace(
+            finding,
+            weaknesses=tuple(weaknesses),
+            would_pass=frozenset(["empty"] if changed <= most else []),
+            expects_identity=finding.exact and every_input and not changed and self.phases == "same",
+        )
 
 
 def _sample_plan(allow: float, detect: float, alpha: float) -> tuple[int, int]:

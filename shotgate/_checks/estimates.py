@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
@@ -12,7 +12,7 @@ from shotgate._checks.outcome_check import Expecting, OutcomeCheck
 from shotgate._checks.values import ErrorRate, NonNegative, PositiveCount
 from shotgate._errors import ShotgateError
 from shotgate._model.finding import Aside, Finding, Quantity
-from shotgate._stats.evidence import ROUNDING
+from shotgate._stats.evidence import ROUNDING, ROUNDING_AT_ZERO
 from shotgate._stats.fixed_size import SMALLEST_SIGNIFICANCE, chi_square_p_value, entropy, kl_divergence
 from shotgate._stats.sequential import Verdict
 
@@ -50,6 +50,11 @@ class FixedSizeCheck(OutcomeCheck):
         if unvisited > ROUNDING:
             return None
         return replace(self._evaluate(weights, terms, exact=True), weights=weights, alpha=0.0, exact=True)
+
+
+def _slack(limit: float) -> float:
+    """How far rounding may take a value past a limit, which is never more than a small part of that limit."""
+    return min(ROUNDING, max(limit / 1000, ROUNDING_AT_ZERO)) if limit else ROUNDING
 
 
 def _estimate(name: str, value: float, holds: bool, weights: Mapping[str, float], *, exact: bool) -> Finding:
@@ -94,6 +99,12 @@ class ChiSquare(Expecting, FixedSizeCheck):
         )
         return Finding(verdict=Verdict.FAIL if rejected else Verdict.PASS, alpha=significance, notes=(note,))
 
+    def would_pass(self, weights: Mapping[Any, float], finding: Finding, terms: Terms) -> bool:
+        # Simulating a p-value takes a while, and this test is sure to see so large a distance.
+        total, shots = math.fsum(weights.values()), self.forecast(terms)
+        distance = math.fsum(max(0.0, share - weights.get(key, 0.0) / total) for key, share in self.expected.items())
+        return distance**2 * shots < 50 + len(self.expected) and super().would_pass(weights, finding, terms)
+
     def require_falsifiable(self, bits: int, finding: Finding) -> None:
         rarest, shots = min(self.expected.values()), round(sum(finding.weights.values()))
         # The most extreme sample is all one rarest outcome.
@@ -116,7 +127,9 @@ class KlDivergence(Expecting, FixedSizeCheck):
 
     def _evaluate(self, weights: Mapping[str, float], terms: Terms, *, exact: bool) -> Finding:
         value = kl_divergence(weights, self.expected)
-        return _estimate("divergence", value, value <= self.max_divergence + ROUNDING, weights, exact=exact)
+        return _estimate(
+            "divergence", value, value <= self.max_divergence + _slack(self.max_divergence), weights, exact=exact
+        )
 
     def require_falsifiable(self, bits: int, finding: Finding) -> None:
         if len(self.expected) >= 2**bits and min(self.expected.values()) >= 2**-self.max_divergence:
@@ -142,7 +155,6 @@ class ShannonEntropy(FixedSizeCheck):
             raise ShotgateError("These bounds contradict each other.", help="Keep min <= max.", field=("min",))
 
     def _evaluate(self, weights: Mapping[str, float], terms: Terms, *, exact: bool) -> Finding:
-        most = math.inf if self.max is None else self.max
         ceiling = math.inf if exact else math.log2(sum(weights.values()))
         if max(self.min, self.max or 0) >= ceiling:
             raise ShotgateError(
@@ -150,7 +162,13 @@ class ShannonEntropy(FixedSizeCheck):
                 help="Raise `shots` and `max_shots`, or use `method: exact`.",
             )
         value = entropy(weights)
-        return _estimate("entropy", value, self.min - ROUNDING <= value <= most + ROUNDING, weights, exact=exact)
+        return _estimate("entropy", value, self._holds(value), weights, exact=exact)
+
+    def _holds(self, value: float) -> bool:
+        return self.min - _slack(self.min) <= value and (self.max is None or value <= self.max + _slack(self.max))
+
+    def passes_on_random_bits(self, bits: int, named: Collection[str], finding: Finding, terms: Terms) -> bool:
+        return self._holds(bits)
 
     def require_falsifiable(self, bits: int, finding: Finding) -> None:
         if not self.min and self.max is not None and self.max >= bits:

@@ -10,7 +10,17 @@ from shotgate._checks.reading import Reader, choose_tags, fields_of, shapes_of
 from shotgate._checks.vacuity import require_meaning
 from shotgate._errors import NothingCounted, ShotgateError
 from shotgate._model.evidence import Distribution, Outcomes
-from shotgate._model.faults import COLLAPSING, FatalFaults, FaultSet, FaultSweeps, Harm, Search, Sweep, Witness
+from shotgate._model.faults import (
+    COLLAPSING,
+    HARMFUL_SHARE,
+    FatalFaults,
+    FaultSet,
+    FaultSweeps,
+    Harm,
+    Search,
+    Sweep,
+    Witness,
+)
 from shotgate._model.finding import Finding, Quantity
 from shotgate._model.outcomes import MISSING, Shot, parse_key, spell
 from shotgate._stats.sequential import Verdict
@@ -96,8 +106,15 @@ def judge_faults(
         error.message = f"With faults: {error.message[0].lower()}{error.message[1:]}"
         raise error
     finding = finding or _only_with_faults(judge, fault_free, terms)
+    if sweep.repeats and finding.exact:
+        finding = replace(finding, interval=None, detect=HARMFUL_SHARE)
     return replace(
         finding,
+        # A gadget may be meant to leave its qubits as they were, and faults would tell it from an empty one.
+        would_pass=finding.would_pass - {"empty"},
+        weaknesses=()
+        if sweep.sets
+        else (ShotgateError("there is no operation for a fault to hit.", field=("faults",)),),
         quantity=_fatal_sets(sweep) if finding.verdict is Verdict.PASS else finding.quantity,
         exact=finding.exact and sweep.repeats is None,
         shots=max(finding.shots, sweep.shots if sweep.repeats else 0),
@@ -117,7 +134,7 @@ def _only_with_faults(judge: _Judge, fault_free: Outcomes, terms: Terms) -> Find
     except NothingCounted as error:
         error.message = "No shot met `given`, even with faults, so nothing was checked."
         raise
-    return replace(finding, notes=("Only shots with faults meet `given`.",))
+    return replace(finding, accepted=0.0, notes=("Only shots with faults meet `given`.",))
 
 
 def _failed(sweep: Sweep, reader: Reader, fault_free: Outcomes) -> Finding:

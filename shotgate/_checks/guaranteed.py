@@ -1,13 +1,15 @@
 """The family of checks with a guaranteed error rate in both directions."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from shotgate._checks.base import DEFAULT_ALPHA, Terms, Thresholds, cannot_fail
+from shotgate._checks.base import BLUNTEST_MULTIPLE, DEFAULT_ALPHA, SHARPEST_MULTIPLE, Terms, Thresholds, cannot_fail
 from shotgate._checks.drawing import Take
-from shotgate._checks.outcome_check import OutcomeCheck
+from shotgate._checks.holding import EXACT_ALLOW, Holding
+from shotgate._checks.outcome_check import STRANGER, OutcomeCheck
 from shotgate._checks.values import NonNegative, Positive
 from shotgate._errors import ShotgateError
 from shotgate._model.finding import Aside, Finding, Quantity
@@ -18,9 +20,12 @@ from shotgate._stats.window import Window
 
 # A forecast is for a typical run. Eight times as many shots cover an unlucky one, or a `given` that few shots meet.
 _FORECASTS_ALLOWED = 8
-# The threshold for a value that was computed and written to twelve decimals: far above that rounding, and far below
-# any bug. It says that the ideal value is exact, and is no limit that a budget could relax.
-EXACT_ALLOW = 1e-8
+# Shots are slow if holding a limit to three times its size takes more than these modelled seconds.
+_QUICK_SECONDS = 10.0
+# Each of the rules that help a sharp one to fail has a gap this many times that of the last.
+_BOLDER, _MOST_BOLDER = 16, 10
+# Rounding may excuse no more than this share of a written limit. Doubles resolve about the second of their size.
+_EXCUSED_SHARE, _RESOLUTION = 1e-3, 1e-14
 
 
 class GuaranteedCheck(OutcomeCheck):
@@ -37,8 +42,16 @@ class GuaranteedCheck(OutcomeCheck):
     """A program at this distance or more passes with probability at most alpha."""
 
     @abstractmethod
-    def _rule(self, alpha: float, allow: float | None, detect: float | None) -> Rule[Any]:
-        """The rule for these thresholds, filling in the defaults."""
+    def _rule(self, alpha: float, allow: float | None, detect: float | None, holding: Holding) -> Rule[Any]:
+        """The rule for these thresholds, filling in the defaults. Every default `detect` goes through `holding`."""
+
+    def _rounding(self, rule: Rule[Any]) -> float:
+        """How far rounding may have moved a distance that was computed."""
+        return ROUNDING * min(1.0, rule.largest_distance)
+
+    def _magnitude(self) -> float:
+        """The size of the numbers that its distance is worked out from."""
+        return 1.0
 
     def _quantity(self, finding: Finding, terms: Terms) -> Quantity | None:
         """What was measured, in the user's terms."""
@@ -72,12 +85,25 @@ class GuaranteedCheck(OutcomeCheck):
                 field=("detect",),
             )
 
-    def rule(self, alpha: float, budget: Thresholds | None = None) -> Rule[Any]:
-        """A fresh rule, with a budget's thresholds or else the check's own."""
-        rule = self._rule(alpha, *(budget or (self.written_allow(), self.detect)))
+    def rule(self, alpha: float, budget: Thresholds | None = None, holding: Holding | None = None) -> Rule[Any]:
+        """A fresh rule, with a budget's thresholds or else the check's own. `holding` may sharpen a default."""
+        rule = self._rule(alpha, *(budget or (self.written_allow(), self.detect)), holding or Holding())
         if not rule.can_fail:
             raise cannot_fail(f"no program can be at distance {rule.detect:g} (detect)", key="detect")
         return rule
+
+    def _held_rule(self, terms: Terms, multiple: float | None = None) -> Rule[Any]:
+        return self.rule(terms.alpha, terms.budget, Holding(multiple or terms.multiple, terms.noisy))
+
+    def _holding(self, terms: Terms) -> Holding:
+        """What the suite's limits ask of a rule that has no `detect`. A budget takes their place."""
+        holding = Holding(terms.multiple, terms.noisy)
+        if not terms.budget:
+            self._rule(terms.alpha, self.written_allow(), None, holding)
+        return holding
+
+    def is_sharpened(self, terms: Terms) -> bool:
+        return self.detect is None and self._holding(terms).sharpened
 
     def _validate_limits(self) -> None:
         if self.allow is not None and self.allow_synonym and getattr(self, self.allow_synonym) is not None:
@@ -98,59 +124,139 @@ class GuaranteedCheck(OutcomeCheck):
     def overlooks_strangers(self, terms: Terms) -> bool:
         if self.whole_outcomes or not self.named_outcomes():
             return not self.whole_outcomes
-        rule = self.rule(terms.alpha, terms.budget)
-        return rule.distance({"a stranger": 1.0}) < rule.detect
+        rule = self._held_rule(terms)
+        return rule.distance({STRANGER: 1.0}) < rule.detect
 
     def forecast(self, terms: Terms) -> int:
-        rule = self.rule(terms.alpha, terms.budget)
+        rule = self._held_rule(terms)
         # A budget is set just above the program's own drift.
         return shots_to_pass(rule, rule.allow if terms.budget else 0.0) or FORECAST_LIMIT
 
-    def shots_wanted(self, terms: Terms) -> int:
-        rule = self.rule(terms.alpha, terms.budget)
-        return _FORECASTS_ALLOWED * (shots_to_pass(rule, rule.allow) or FORECAST_LIMIT)
+    def fitted(self, terms: Terms, shot_cost: float, available: float = math.inf) -> Terms:
+        affordable = terms.spare_seconds / shot_cost if terms.spare_seconds else 0.0
+        if not self.is_sharpened(terms):
+            return self._with_shots_wanted(terms, affordable)
+        # Slow shots may not reach even an unset `max_shots` before the timeout.
+        fit = max(affordable, min(terms.max_shots, 2 * affordable)) if affordable else terms.max_shots
+        fit = min(fit, available)
+        quick = min(fit / 2, _QUICK_SECONDS / shot_cost) if affordable else fit / 2
+        for multiple in range(SHARPEST_MULTIPLE, BLUNTEST_MULTIPLE + 1):
+            terms = replace(terms, multiple=multiple)
+            if (forecast := self.forecast(terms)) <= quick:
+                break
+        if forecast <= fit:
+            return self._with_shots_wanted(terms, fit)
+        # A pass is out of reach, so these shots can only look for a failure.
+        return replace(terms, max_shots=max(1, int(min(fit, max(terms.max_shots, quick)))), shots_that_fit=int(fit))
+
+    def _with_shots_wanted(self, terms: Terms, most: float) -> Terms:
+        rule = self._held_rule(terms)
+        wanted = _FORECASTS_ALLOWED * (shots_to_pass(rule, rule.allow) or FORECAST_LIMIT)
+        return replace(terms, max_shots=max(terms.max_shots, int(min(wanted, most))))
+
+    def _bolder_rules(self, terms: Terms) -> Iterator[Rule[Any]]:
+        usual, multiple = self.rule(terms.alpha), terms.multiple
+        for _ in range(_MOST_BOLDER):
+            multiple = 1 + (multiple - 1) * _BOLDER
+            if _detects(rule := self._held_rule(terms, multiple)) == _detects(usual):
+                break
+            yield rule
+        yield usual
 
     def judge_sample(self, take: Take, terms: Terms) -> Finding:
-        rule = self.rule(terms.alpha, terms.budget)
+        rule = promised = self._held_rule(terms)
+        if sharpened := self.is_sharpened(terms):
+            rule.bolder = list(self._bolder_rules(terms))
         trail: list[Look] = []
         verdict = run_rule(rule, take, trail=trail if terms.explain else None)
+        if sharpened and verdict is Verdict.INCONCLUSIVE:
+            promised = self._held_rule(terms, BLUNTEST_MULTIPLE)
+            verdict = Verdict.PASS if rule.rules_out(promised) else verdict
         finding = Finding(
             verdict=verdict,
             distance=rule.estimate if rule.shots else None,
             interval=(trail[-1].low, trail[-1].high) if trail else (0.0, rule.largest_distance),
             allow=rule.allow,
-            detect=rule.detect,
+            detect=promised.detect,
+            scale=rule.largest_distance,
             alpha=terms.alpha,
             shots_needed=shots_to_decide(rule) if verdict is Verdict.INCONCLUSIVE else None,
             weights=rule.counts,
             trail=trail,
-            notes=(_past_the_limit(rule),) if verdict is Verdict.PASS and rule.estimate > rule.allow else (),
         )
-        return replace(finding, quantity=self._quantity(finding, terms)) if terms.explain else finding
+        if not terms.explain:
+            return finding
+        return replace(finding, quantity=self._quantity(finding, terms), notes=tuple(self._notes(finding, rule, terms)))
+
+    def _notes(self, finding: Finding, rule: Rule[Any], terms: Terms) -> Iterator[str]:
+        if finding.verdict is Verdict.INCONCLUSIVE and self.is_sharpened(terms):
+            where = "to its `noisy` limits" if terms.noisy else "to the check"
+            yield (
+                f"A pass must rule out {BLUNTEST_MULTIPLE} times the limit, and the shots that fit can't. "
+                f"For a blunter check, add `detect: {self._detect_within(terms):.10g}` {where}."
+            )
+        if finding.verdict is not Verdict.PASS:
+            return
+        if rule.estimate > rule.allow:
+            yield _past_the_limit(rule, finding.detect or rule.detect)
+        if self.detect is None and self._holding(terms).blunt_for_exactly:
+            yield (
+                f"A limit this small means exactly, which shots can't show. They rule out only {finding.detect:.2g}; "
+                "set `detect` to choose that."
+            )
+
+    def _detect_within(self, terms: Terms) -> float:
+        """A round `detect`, about the least that the shots which fit are enough for."""
+        usual, multiple = self.rule(terms.alpha).detect, float(BLUNTEST_MULTIPLE)
+        shots = max(terms.max_shots, terms.shots_that_fit)
+        while multiple < 1e15 and self.forecast(replace(terms, multiple=multiple)) > shots / 2:
+            multiple *= 2
+        rule = self._held_rule(terms, 2 * multiple)
+        unit = 10.0 ** (math.floor(math.log10(rule.detect - rule.allow)) - 1)
+        return min(math.ceil(rule.detect / unit) * unit, usual)
 
     def judge_exact(self, weights: Mapping[Any, float], unvisited: float, terms: Terms) -> Finding | None:
-        rule = self.rule(terms.alpha, terms.budget)
+        rule, holding = self.rule(terms.alpha, terms.budget), self._holding(terms)
         low, high = rule.distance_range(weights, unvisited)
-        limit = rule.allow + max(ROUNDING, 1e-14 * rule.largest_distance)
-        if low <= limit < high:
+        smallest = terms.budget.allow if terms.budget else holding.smallest
+        slack = min(self._rounding(rule), _EXCUSED_SHARE * (smallest or math.inf))
+        limit = rule.allow + max(slack, _RESOLUTION * self._magnitude())
+        # A loop that repeats until success always leaves a sliver unvisited. It matters only to a limit as small.
+        sliver = unvisited <= min(ROUNDING, _EXCUSED_SHARE * (holding.smallest_held or math.inf))
+        if low <= limit < high and not sliver:
             return None
         finding = Finding(
-            verdict=Verdict.PASS if high <= limit else Verdict.FAIL,
+            verdict=Verdict.PASS if low <= limit else Verdict.FAIL,
             distance=rule.distance(weights),
             interval=(low, high),
             allow=rule.allow,
             detect=rule.detect,
+            scale=rule.largest_distance,
             exact=True,
             weights=weights,
         )
         return replace(finding, quantity=self._quantity(finding, terms))
 
+    def would_pass(self, weights: Mapping[Any, float], finding: Finding, terms: Terms) -> bool:
+        if super().would_pass(weights, finding, terms):
+            return True
+        if finding.exact or finding.bounded:
+            return False
+        # Shots are sure to fail a program only if it is as far as some hurdle's `detect`.
+        rule = self._held_rule(terms)
+        excesses = zip(rule.excesses(weights), rule.hurdles, strict=True)
+        return all(excess < hurdle.detect * (1 - ROUNDING) for excess, hurdle in excesses)
 
-def _past_the_limit(rule: Rule[Any]) -> str:
+
+def _detects(rule: Rule[Any]) -> list[float]:
+    return [hurdle.detect for hurdle in rule.hurdles]
+
+
+def _past_the_limit(rule: Rule[Any], detect: float) -> str:
     """The note on a sampled check that passed with an estimate above `allow`."""
     note = (
-        f"It passed with an estimate past its limit, as it is only sure to fail {rule.detect - rule.allow:.2g} beyond "
-        f"that. To hold it closer, set `detect` below {rule.detect:.2g}."
+        f"It passed with an estimate past its limit, as it is only sure to fail {detect - rule.allow:.2g} beyond "
+        f"that. To hold it closer, set `detect` below {detect:.2g}."
     )
     # An average is estimated fairly. Other distances run high, so correct programs often get this note.
     return note if isinstance(rule, Window) else Aside(note)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from shotgate._checks.base import Terms
 from shotgate._checks.drawing import Draws, sided, taking
+from shotgate._checks.impostors import impostors
 from shotgate._checks.reading import Reader, choose_tags
 from shotgate._checks.vacuity import require_meaning, require_reports, require_tags, uneven_tags, unreported_tags
 from shotgate._errors import ShotgateError
@@ -31,7 +32,26 @@ def judge_outcomes(check: "OutcomeCheck", evidence: Sequence[Outcomes], terms: T
         *_tags_left_out(readers[0], evidence[0], finding),
         *uneven_tags(readers[0], evidence[0], terms),
     )
-    return replace(finding, tags=readers[0].tags, notes=notes)
+    finding = replace(finding, tags=readers[0].tags, notes=notes, accepted=accepted_share(readers[0], evidence[0]))
+    if finding.verdict is not Verdict.PASS or not terms.explain:
+        return finding
+    if not finding.exact:
+        terms = check.fitted(terms, *_price(evidence))
+    return replace(finding, would_pass=impostors(readers[0], evidence[0], finding, terms))
+
+
+def accepted_share(reader: Reader, evidence: Outcomes) -> float | None:
+    """The share of the probability, or of the shots drawn, that `given` accepts. None without `given`."""
+    weights = evidence.weights or (known.weights if (known := evidence.computed()) else {})
+    if reader.check.given is None or not (total := math.fsum(weights.values())):
+        return None
+    return math.fsum(weight for shot, weight in weights.items() if reader.counts(shot)) / total
+
+
+def _price(evidence: Sequence[Outcomes]) -> tuple[float, float]:
+    """The modelled cost of a shot from each, and how many there are."""
+    streams = [each.sampled(0) for each in evidence]
+    return sum(stream.shot_cost for stream in streams), min(stream.available for stream in streams)
 
 
 def _require_meaning(readers: Sequence[Reader], evidence: Sequence[Outcomes], finding: Finding, terms: Terms) -> None:
@@ -80,10 +100,13 @@ def _judge_partly_known(readers: Sequence[Reader], evidence: Sequence[Outcomes],
             bounded = None
         else:
             return _proved_failure(bounded, evidence)
-    finding = _judge_sample(readers, evidence, terms)
-    if bounded and finding.verdict is Verdict.INCONCLUSIVE:
+    # Where the bounds already hold a small limit, shots are needed only to look down the unvisited paths.
+    held = bounded is not None and readers[0].check.is_sharpened(terms)
+    finding = _judge_sample(readers, evidence, replace(terms, spare_seconds=0.0) if held else terms)
+    if bounded and (finding.verdict is Verdict.INCONCLUSIVE or (held and finding.verdict is Verdict.PASS)):
         note = Aside("The shots alone didn't decide it, but no outcome of the unvisited paths could make it fail.")
-        return replace(bounded, exact=False, alpha=finding.alpha, shots=finding.shots, notes=(*bounded.notes, note))
+        bounded = replace(bounded, exact=False, bounded=True, notes=(*bounded.notes, note))
+        return replace(bounded, alpha=finding.alpha, shots=finding.shots)
     return finding
 
 
@@ -92,36 +115,29 @@ def _proved_failure(bounded: Finding, evidence: Sequence[Outcomes]) -> Finding:
     unvisited = max(known.unvisited for each in evidence if (known := each.computed()))
     note = f"It fails whatever happens in the {100 * unvisited:.2g}% of the probability that wasn't visited."
     low = bounded.interval[0] if bounded.interval else None
-    return replace(bounded, distance=low, quantity=None, notes=(*bounded.notes, f"{note} Shares are of the rest."))
-
-
-def _shot_limit(check: "OutcomeCheck", streams: Sequence[Shots], terms: Terms) -> int:
-    if not terms.spare_seconds:
-        return terms.max_shots
-    affordable = terms.spare_seconds / sum(stream.shot_cost for stream in streams)
-    return max(terms.max_shots, int(min(check.shots_wanted(terms), affordable)))
+    notes = (*bounded.notes, f"{note} Shares are of the rest.")
+    return replace(bounded, bounded=True, distance=low, quantity=None, notes=notes)
 
 
 def _judge_sample(readers: Sequence[Reader], evidence: Sequence[Outcomes], terms: Terms) -> Finding:
     check = readers[0].check
     streams = [each.sampled(terms.seed + side) for side, each in enumerate(evidence)]
-    limit = _shot_limit(check, streams, terms)
+    fitted = check.fitted(terms, *_price(streams))
     for reader, each, stream in zip(readers, evidence, streams, strict=True):
         _await_tags(reader, each, stream, terms.max_shots)
-    draws = [Draws(readers[side], stream, limit, terms.seed + side) for side, stream in enumerate(streams)]
-    finding = check.judge_sample(taking(draws), terms)
+    draws = [Draws(readers[side], stream, fitted.max_shots, terms.seed + side) for side, stream in enumerate(streams)]
+    finding = check.judge_sample(taking(draws), fitted)
     shots, needed = draws[0].drawn, finding.shots_needed
     if needed and finding.weights:
         # The forecast is in shots that count, and `given` may count only some.
         needed = math.ceil(needed * shots * len(draws) / sum(finding.weights.values()))
     for reader, stream in zip(readers, streams, strict=True):
         if stream.partial and finding.verdict is not Verdict.FAIL:
-            stream.draw_up_to(min(stream.least, terms.max_shots))
+            shots = max(shots, stream.look_for_panics(terms.max_shots))
             reader.weigh(stream.weights)
-            shots = max(shots, min(stream.least, terms.max_shots))
     finding = replace(finding, shots=shots, shots_needed=needed)
     _require_meaning(readers, evidence, finding, terms)
-    quick = replace(terms, explain=False)
+    quick = replace(fitted, explain=False)
 
     def retry(other: Reader) -> Finding:
         return check.judge_sample(Draws(other, streams[0], shots, terms.seed).take, quick)

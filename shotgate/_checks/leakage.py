@@ -9,6 +9,7 @@ from pydantic import model_validator
 from shotgate._checks.base import Terms, cannot_fail
 from shotgate._checks.fault_tolerance import judge_faults
 from shotgate._checks.guaranteed import GuaranteedCheck
+from shotgate._checks.holding import Holding, Limit
 from shotgate._checks.values import Count, Keys, Probability
 from shotgate._errors import ShotgateError
 from shotgate._model.evidence import Evidence, Outcomes
@@ -16,6 +17,8 @@ from shotgate._model.experiment import Need
 from shotgate._model.faults import FaultSweeps, NeedFaults
 from shotgate._model.finding import DISALLOWED, Finding, Quantity
 from shotgate._stats.bounds import anytime_interval, outward
+from shotgate._stats.evidence import ROUNDING, ROUNDING_AT_ZERO
+from shotgate._stats.rule import Rule
 from shotgate._stats.window import Side, Window
 
 # The share of `timeout` that a sweep may be modelled to take on one core. A failure takes a second one, for lines.
@@ -76,15 +79,18 @@ class _Leakage(GuaranteedCheck):
             return None
         return Quantity(name=DISALLOWED, value=finding.distance, interval=finding.interval, most=finding.allow)
 
+    def _rounding(self, rule: Rule[Any]) -> float:
+        return ROUNDING if rule.allow else ROUNDING_AT_ZERO
+
     def estimate(self, counts: Mapping[Any, float], terms: Terms) -> Quantity | None:
         hits, shots = sum(count for outcome, count in counts.items() if self.is_unwanted(outcome)), sum(counts.values())
         return Quantity(name=DISALLOWED, value=hits / shots, interval=anytime_interval(hits, shots, terms.alpha))
 
-    def _rule(self, alpha: float, allow: float | None, detect: float | None) -> Window:
+    def _rule(self, alpha: float, allow: float | None, detect: float | None, holding: Holding) -> Window:
         if allow is not None and allow >= 1:
             raise cannot_fail("any leakage is allowed", key="max_leakage")
         if detect is None:
-            detect = 0.02 if allow is None else outward(allow)
+            detect = 0.02 if allow is None else holding.detect(outward(allow), allow, Limit(allow))
         self._require_gap(allow or 0.0, detect)
         return Window(self.is_unwanted, [Side(0.0, detect, upper=True)], allow=allow or 0.0, alpha=alpha)
 

@@ -1,20 +1,22 @@
 """The assertion on the expectation of a sum of Paulis, such as an energy."""
 
 import contextlib
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, cast
+from typing import Literal, NamedTuple, cast
 
 from shotgate._checks.averages import Mean
 from shotgate._checks.base import Measured, Terms
 from shotgate._checks.drawing import Draws, Take
+from shotgate._checks.judging import accepted_share
 from shotgate._checks.leakage import AllowedStates
 from shotgate._checks.pauli_sums import Group, constant_and_spread, estimates, grouped, read_terms
 from shotgate._checks.reading import Reader
 from shotgate._checks.specifications import SpecificationField, is_written, require_length, value_of
-from shotgate._checks.state_reading import StateCheck
+from shotgate._checks.state_reading import Acceptance, StateCheck
 from shotgate._checks.validation import validated
 from shotgate._checks.values import NonNegative, Real
 from shotgate._errors import NothingCounted, ShotgateError
@@ -22,11 +24,12 @@ from shotgate._model.amplitudes import TooEntangled
 from shotgate._model.basis import Basis
 from shotgate._model.bench import Bench
 from shotgate._model.branches import Branches, CannotFollow, Route
-from shotgate._model.evidence import Distribution, Evidence, Outcomes
+from shotgate._model.evidence import Distribution, Evidence, Outcomes, Shots
 from shotgate._model.experiment import NeedOutcomes
-from shotgate._model.finding import Aside, Finding
+from shotgate._model.finding import Aside, Finding, Impostor
 from shotgate._model.outcomes import EXIT
 from shotgate._model.registers import Register
+from shotgate._stats.sequential import Verdict
 
 # Past this many entangled qubits, sampling is tried instead: a Clifford program is then far cheaper on Stim.
 _MOST_ENTANGLED = 24
@@ -37,6 +40,10 @@ class _Expectation(Mean):
 
     def _noun(self) -> str:
         return "the observable"
+
+    @functools.cached_property
+    def reads_every_digit(self) -> bool:
+        return True
 
 
 class _Sampling:
@@ -56,12 +63,31 @@ class _Sampling:
             value += math.fsum(group.value(outcome) * weight for outcome, weight in table.items()) / total
         return value
 
-    def taking(self, seed: int, least: int, wanted: int = 0, seconds: float = 0.0) -> Take:
-        """Estimates from `least` shots at most, or from as many as are `wanted` and fit in the modelled seconds."""
-        streams = [each.sampled(seed + index) for index, each in enumerate(self._evidence, 1)]
-        most = max(least, int(min(wanted, seconds / max(stream.shot_cost for stream in streams))))
+    def streams(self, seed: int) -> list[Shots]:
+        """A stream of shots for each basis."""
+        return [each.sampled(seed + index) for index, each in enumerate(self._evidence, 1)]
+
+    def taking(self, streams: Sequence[Shots], seed: int, most: int) -> Take:
+        """Estimates from this many shots at most."""
         takes = [Draws(self._reader, stream, most, seed + index).take for index, stream in enumerate(streams, 1000)]
         return estimates(self._terms, self._groups, takes, seed, most)
+
+    def look_down_unvisited_paths(self, streams: Sequence[Shots], most: int) -> None:
+        """Raise if the shots that a pass must have seen hold a panic, or an outcome that can't be read."""
+        for group, stream in zip(self._groups, streams, strict=True):
+            stream.look_for_panics(most)
+            for outcome in self._reader.weigh(stream.weights):
+                group.value(outcome)
+
+    def accepted(self) -> float | None:
+        """The share of shots that `given` accepted, in the basis where that was least."""
+        shares = (accepted_share(self._reader, each) for each in self._evidence)
+        return min((share for share in shares if share is not None), default=None)
+
+
+class _Exact(NamedTuple):
+    value: float
+    accepted: float | None
 
 
 def _nothing_counted() -> NothingCounted:
@@ -109,28 +135,47 @@ class Observable(StateCheck):
     def _judge(self, program: Branches, bench: Bench, terms: Terms) -> Finding:
         paulis = read_terms(value_of(self.terms, "terms", bench))
         bounded = self._bounded(paulis)
-        with self._observed(paulis, program, bench, bounded.forecast(terms)) as found:
-            if isinstance(found, float):
-                exact = bounded.judge_exact({repr(found): 1.0}, 0.0, terms)
+        need = NeedOutcomes(shots=bounded.forecast(terms), precise=bounded.is_sharpened(terms))
+        with self._observed(paulis, program, bench, need) as found:
+            if isinstance(found, _Exact):
+                exact = bounded.judge_exact({repr(found.value): 1.0}, 0.0, terms)
                 assert exact is not None
-                return replace(exact, weights={})
-            take = found.taking(terms.seed, terms.max_shots, bounded.shots_wanted(terms), terms.spare_seconds)
-            finding = bounded.judge_sample(take, terms)
+                finding = replace(exact, accepted=found.accepted)
+            else:
+                streams = found.streams(terms.seed)
+                terms = bounded.fitted(terms, max(stream.shot_cost for stream in streams))
+                finding = self._sampled(bounded, found, streams, terms)
+        if finding.verdict is Verdict.PASS and terms.explain:
+            values: dict[Impostor, float] = {"random": constant_and_spread(paulis)[0]}
+            if empty := self._empty_body(program):
+                with contextlib.suppress(NothingCounted):
+                    values["empty"] = self._from_state(paulis, empty, bench).value
+            passing = (name for name, value in values.items() if bounded.would_pass({repr(value): 1.0}, finding, terms))
+            finding = replace(finding, would_pass=frozenset(passing))
+        return replace(finding, weights={})
+
+    def _sampled(self, bounded: _Expectation, sampling: _Sampling, streams: Sequence[Shots], terms: Terms) -> Finding:
+        finding = bounded.judge_sample(sampling.taking(streams, terms.seed, terms.max_shots), terms)
         if not finding.weights:
             raise _nothing_counted()
-        bases = len(grouped(paulis))
+        if finding.verdict is not Verdict.FAIL:
+            sampling.look_down_unvisited_paths(streams, terms.max_shots)
+        bases = len(streams)
         notes = (*finding.notes, Aside(f"Sampled, with its terms in {bases:,} {'basis' if bases == 1 else 'bases'}."))
-        return replace(finding, shots=int(sum(finding.weights.values())), weights={}, notes=notes)
+        return replace(finding, shots=int(sum(finding.weights.values())), notes=notes, accepted=sampling.accepted())
 
     def own_drift(self, evidence: Sequence[Evidence], terms: Terms, shots: int) -> Measured:
         assert terms.bench is not None
         paulis = read_terms(value_of(self.terms, "terms", terms.bench))
         rule = self._bounded(paulis).rule(terms.alpha)
-        with self._observed(paulis, cast(Branches, evidence[0]), terms.bench, shots) as found:
-            counts = {repr(found): 1.0} if isinstance(found, float) else found.taking(terms.seed, shots)(shots)
+        with self._observed(paulis, cast(Branches, evidence[0]), terms.bench, NeedOutcomes(shots=shots)) as found:
+            if isinstance(found, _Exact):
+                counts: Mapping[str, float] = {repr(found.value): 1.0}
+            else:
+                counts = found.taking(found.streams(terms.seed), terms.seed, shots)(shots)
         if not counts:
             raise _nothing_counted()
-        drift, exact = rule.distance(counts), isinstance(found, float)
+        drift, exact = rule.distance(counts), isinstance(found, _Exact)
         return Measured(
             drift=drift,
             bound=drift if exact else rule.upper_bound(counts),
@@ -142,8 +187,8 @@ class Observable(StateCheck):
 
     @contextlib.contextmanager
     def _observed(
-        self, paulis: Mapping[str, float], program: Branches, bench: Bench, shots: int
-    ) -> Iterator[float | _Sampling]:
+        self, paulis: Mapping[str, float], program: Branches, bench: Bench, need: NeedOutcomes
+    ) -> Iterator[_Exact | _Sampling]:
         """The exact value where it can be had, and else the shots to estimate it from."""
         registers, first = self._registers_read(program), next(iter(paulis))
         if registers:
@@ -159,12 +204,13 @@ class Observable(StateCheck):
         with contextlib.ExitStack() as stack:
             if value is None:
                 tags = tuple(each.name for each in registers if each.width)
-                needs = [NeedOutcomes(basis=self._basis(each, registers), shots=shots) for each in grouped(paulis)]
+                needs = [replace(need, basis=self._basis(each, registers)) for each in grouped(paulis)]
                 # Any check that takes whole outcomes will do for spelling them.
                 spelling = AllowedStates(states=(EXIT,)).model_copy(update={"outputs": tags, "given": self.given})
-                evidence = [stack.enter_context(bench.outcomes(need)) for need in needs]
+                evidence = [stack.enter_context(bench.outcomes(each)) for each in needs]
                 sampling = _Sampling(paulis, evidence, Reader(spelling, tags))
-                value = sampling.exact_value()
+                if (solved := sampling.exact_value()) is not None:
+                    value = _Exact(solved, sampling.accepted())
             yield sampling if value is None else value
 
     def _basis(self, group: Group, registers: Sequence[Register]) -> Basis:
@@ -176,12 +222,11 @@ class Observable(StateCheck):
             raise ShotgateError(message, help="Leave it out of `outputs`.", field=("given",))
         return Basis.of(rotated or "Z", tuple(by_tag), frozenset(self.given or ()))
 
-    def _from_state(self, paulis: Mapping[str, float], program: Branches, bench: Bench) -> float:
-        total = value = 0.0
-        for reading in self._readings(program, [Route()], bench.endian, _MOST_ENTANGLED):
-            total += reading.chance
+    def _from_state(self, paulis: Mapping[str, float], program: Branches, bench: Bench) -> _Exact:
+        value, acceptance = 0.0, Acceptance()
+        for reading in self._readings(program, [Route()], bench.endian, acceptance, _MOST_ENTANGLED):
             for letters, coefficient in paulis.items():
                 require_length(letters, len(reading.qubits), ("terms", letters))
                 [mean] = reading.state.expectation(dict(zip(reading.qubits, letters, strict=True)))
                 value += reading.chance * coefficient * mean
-        return float(value / total)
+        return _Exact(float(value / acceptance.met), self._accepted(acceptance))

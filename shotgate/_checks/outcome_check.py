@@ -1,7 +1,9 @@
 """The family of checks on a program's distribution of outcomes."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, cast
 
 from shotgate._checks import judging
@@ -11,6 +13,10 @@ from shotgate._checks.values import Table
 from shotgate._model.evidence import Evidence, Outcomes
 from shotgate._model.experiment import Need, NeedOutcomes
 from shotgate._model.finding import Finding
+from shotgate._stats.sequential import Verdict
+
+# Stands for every outcome that a check doesn't name.
+STRANGER = "a stranger"
 
 
 class OutcomeCheck(Check):
@@ -26,8 +32,8 @@ class OutcomeCheck(Check):
     reads_numbers: ClassVar[bool] = False
 
     def needs(self, terms: Terms) -> Sequence[Need]:
-        shots = self.forecast(terms)
-        return [NeedOutcomes(basis=self.read_basis, against=name, shots=shots) for name in (None, *self.references())]
+        need = NeedOutcomes(basis=self.read_basis, shots=self.forecast(terms), precise=self.is_sharpened(terms))
+        return [replace(need, against=name) for name in (None, *self.references())]
 
     def judge(self, evidence: Sequence[Evidence], terms: Terms) -> Finding:
         return judging.judge_outcomes(self, cast(Sequence[Outcomes], evidence), terms)
@@ -44,9 +50,28 @@ class OutcomeCheck(Check):
     def judge_exact(self, weights: Mapping[Any, float], unvisited: float, terms: Terms) -> Finding | None:
         """The verdict on these probabilities. None if the share that is `unvisited` could still change it."""
 
-    def shots_wanted(self, terms: Terms) -> int:
-        """The most shots that it could use, where the suite sets no limit and they are cheap."""
-        return 0
+    def is_sharpened(self, terms: Terms) -> bool:
+        """Whether a limit that the suite writes takes a sharper `detect` than the usual one."""
+        return False
+
+    def fitted(self, terms: Terms, shot_cost: float, available: float = math.inf) -> Terms:
+        """The terms for sampling at this modelled cost: how sharp to be, and the most shots to draw."""
+        return terms
+
+    def would_pass(self, weights: Mapping[Any, float], finding: Finding, terms: Terms) -> bool:
+        """Whether a program with these probabilities could pass too, judged in the way that gave this finding."""
+        other = self.judge_exact(weights, 0.0, terms)
+        return other is not None and other.verdict is Verdict.PASS
+
+    def passes_on_random_bits(self, bits: int, named: Collection[str], finding: Finding, terms: Terms) -> bool:
+        """`would_pass`, for this many fair coins. `named` are those of its outcomes that they can give."""
+        share = 2.0**-bits
+        return self.would_pass(dict.fromkeys(named, share) | {STRANGER: 1 - share * len(named)}, finding, terms)
+
+    @property
+    def reads_every_digit(self) -> bool:
+        """Whether its scale is too fine for numbers that are rounded as outcomes usually are."""
+        return False
 
     def named_outcomes(self) -> tuple[str, ...]:
         """The outcomes that the suite writes in it."""

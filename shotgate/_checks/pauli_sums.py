@@ -21,6 +21,7 @@ def read_terms(written: Any) -> dict[str, float]:
         hint = 'Write it like {"ZI": 0.5, "XX": -1.2}.'
         raise ShotgateError("`terms` is not a mapping from Paulis to numbers.", help=hint, field=("terms",))
     terms: dict[str, float] = {}
+    largest = max((abs(complex_number(value, ("terms", str(key)))) for key, value in pairs), default=0.0)
     for key, value in pairs:
         field = ("terms", str(key))
         letters, number = pauli_letters(key, field), complex_number(value, field)
@@ -31,7 +32,7 @@ def read_terms(written: Any) -> dict[str, float]:
             raise ShotgateError(
                 message, help="Give one letter for each qubit, with I where it doesn't act.", field=field
             )
-        if abs(number.imag) > 1e-12:
+        if abs(number.imag) > 1e-12 * largest:
             raise ShotgateError(f"The coefficient of `{key}` isn't real.", help="Correct it.", field=field)
         terms[letters] = number.real
     if not any(coefficient and letters.strip("I") for letters, coefficient in terms.items()):

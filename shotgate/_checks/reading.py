@@ -8,6 +8,7 @@ from shotgate._model.evidence import Outcomes
 from shotgate._model.outcomes import (
     EXIT,
     MISSING,
+    NUMBER,
     PANIC,
     UNREPORTED,
     Field,
@@ -126,6 +127,8 @@ class Reader:
         shape = tuple(field.kinds for field in fields)
         atoms = tuple(atom for field in fields for atom in field.atoms)
         outcome = self.named(shape).get(atoms) or spell(fields)
+        if shape == (NUMBER,) and fields[0].numbers and self.check.reads_every_digit:
+            outcome = repr(fields[0].numbers[0])
         if self.check.whole_outcomes and not self.check.outputs:
             outcome += "".join(sorted(f" +{tag}" for tag, _ in shot.fields if tag not in self._tag_set))
         if MISSING in "".join(shape):

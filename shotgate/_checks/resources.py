@@ -29,6 +29,7 @@ class _Excess(NamedTuple):
 class Resources(Check):
     """Native operations, and the price that they come to, stay within limits."""
 
+    checks_behaviour = False
     bound_fields = (*(f"max_{name}" for name in COUNTS), "max_hqc")
 
     type: Literal["resources"] = "resources"

@@ -1,5 +1,6 @@
 """The assertion that a program prepares a state."""
 
+import contextlib
 import functools
 import math
 from collections import defaultdict
@@ -10,7 +11,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from shotgate._checks.base import Measured, Terms, cannot_fail
-from shotgate._checks.branch_check import BRANCH_DETECT, draws_needed
+from shotgate._checks.branch_check import BRANCH_DETECT, draws_needed, with_rounding
 from shotgate._checks.specifications import (
     SpecificationField,
     amplitude_text,
@@ -22,15 +23,16 @@ from shotgate._checks.specifications import (
     require_length,
     value_of,
 )
-from shotgate._checks.state_reading import Reading, StateCheck
+from shotgate._checks.state_reading import Acceptance, Reading, StateCheck
 from shotgate._checks.values import Tags
-from shotgate._errors import ShotgateError
+from shotgate._errors import NothingCounted, ShotgateError
 from shotgate._model.amplitudes import Complexes, weights, with_paulis
 from shotgate._model.bench import Bench
 from shotgate._model.branches import Branches, Route
 from shotgate._model.circuit import Record
 from shotgate._model.evidence import Evidence
-from shotgate._model.finding import Finding
+from shotgate._model.finding import Finding, Impostor
+from shotgate._stats.sequential import Verdict
 
 # A state of 24 qubits is 256 MB.
 _MOST_QUBITS = 24
@@ -159,11 +161,19 @@ class State(StateCheck):
                 raise ShotgateError(message, help="Correct it, or the widths.", field=("expected",))
             return _infidelity(vector, _amplitudes(reading))
 
-        (found, worst), drawn = self._over_branches(
+        (found, worst, accepted), drawn = self._over_branches(
             lambda routes: self._worst(program, list(routes), distance, bench, terms), bench, terms
         )
-        finding = self._finding(found, terms, None, (), drawn)
-        if finding.verdict == "pass" or bench.noisy or not terms.explain:
+        finding = replace(self._finding(found, terms, None, (), drawn), accepted=accepted)
+        if finding.verdict is Verdict.PASS and terms.explain:
+            # Random outcomes are those of the state that is an even mixture of all.
+            distances: dict[Impostor, float] = {"random": 1 - 0.5 ** (len(stabilizers) or len(worst.qubits))}
+            if empty := self._empty_body(program):
+                with contextlib.suppress(NothingCounted):
+                    distances["empty"] = self._worst(empty, [Route()], distance, bench, terms)[0]
+            limit = with_rounding(self._allowed(terms))
+            return replace(finding, would_pass=frozenset(name for name, each in distances.items() if each <= limit))
+        if bench.noisy or not terms.explain:
             return finding
         amplitudes, where = _amplitudes(worst), worst.branch.name().removeprefix(", ")
         fault = _broken_stabilizer(stabilizers, amplitudes) if vector is None else _wrong_amplitude(vector, amplitudes)
@@ -172,10 +182,14 @@ class State(StateCheck):
 
     def _worst(
         self, program: Branches, routes: list[Route], distance: Callable[[Reading], float], bench: Bench, terms: Terms
-    ) -> tuple[float, Reading]:
-        """The distance of the worst measurement record, and its worst branch. Under noise, the distance of them all."""
-        drawn = routes[0].generator is not None
-        readings: Iterable[Reading] = self._readings(program, routes + routes[2:] * _MOST_REDRAWS * drawn, bench.endian)
+    ) -> tuple[float, Reading, float | None]:
+        """The distance of the worst measurement record, its worst branch, and the share that `given` accepted.
+
+        Under noise, the distance is that of all the records together.
+        """
+        drawn, acceptance = routes[0].generator is not None, Acceptance()
+        routes = routes + routes[2:] * _MOST_REDRAWS if drawn else routes
+        readings: Iterable[Reading] = self._readings(program, routes, bench.endian, acceptance)
         if drawn:
             readings = _enough(readings, 2 + draws_needed(self.detect or BRANCH_DETECT, terms.alpha))
         chances, lost = defaultdict[Record, float](float), defaultdict[Record, float](float)
@@ -187,7 +201,8 @@ class State(StateCheck):
             if worst is None or not found <= worst[0]:
                 worst = found, reading
         assert worst is not None
-        return worst if drawn else (max(lost[record] / chances[record] for record in chances), worst[1])
+        furthest = worst[0] if drawn else max(lost[record] / chances[record] for record in chances)
+        return furthest, worst[1], self._accepted(acceptance)
 
 
 def _enough(readings: Iterable[Reading], count: int) -> Iterator[Reading]:

@@ -1,20 +1,28 @@
 """The family of checks on the one state that a program prepares."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, cast
 
-from shotgate._checks.branch_check import BranchCheck, bits_of, require_finished
+from shotgate._checks.base import Terms
+from shotgate._checks.branch_check import BranchCheck, bits_of, draws_needed, require_finished
 from shotgate._checks.reading import fields_of
 from shotgate._checks.values import Name, suggestion
 from shotgate._errors import NothingCounted, ShotgateError
-from shotgate._model.amplitudes import MOST_QUBITS, Amplitudes
-from shotgate._model.branches import Branch, Branches, Route
+from shotgate._model.amplitudes import MOST_QUBITS, Amplitudes, TooEntangled
+from shotgate._model.bench import Bench
+from shotgate._model.branches import Branch, Branches, CannotFollow, Route, empty_body
+from shotgate._model.evidence import Evidence
+from shotgate._model.experiment import NeedOutcomes
+from shotgate._model.finding import Finding
 from shotgate._model.outcomes import BIT, parse_key
 from shotgate._model.registers import Register, places
+from shotgate._stats.sequential import Verdict
 
 # A value of a register that is less likely than this doesn't meet `given`.
 _IMPOSSIBLE = 1e-13
+# Where the paths after a tag can't all be followed, a panic in this share of shots must be found.
+_PANIC_SHARE = 0.01
 
 
 class Reading(NamedTuple):
@@ -29,6 +37,14 @@ class Reading(NamedTuple):
     def chance(self) -> float:
         """The probability of getting here."""
         return self.branch.mass * self.share
+
+
+@dataclass
+class Acceptance:
+    """How much of a program's probability has been read, and how much of that met `given`."""
+
+    seen: float = 0.0
+    met: float = 0.0
 
 
 class StateCheck(BranchCheck):
@@ -58,19 +74,41 @@ class StateCheck(BranchCheck):
             )
         return read
 
+    def judge(self, evidence: Sequence[Evidence], terms: Terms) -> Finding:
+        finding, program = super().judge(evidence, terms), cast(Branches, evidence[0])
+        assert terms.bench is not None
+        if finding.verdict is Verdict.PASS and self.tag and self.given is None:
+            _look_for_later_panics(program, terms.bench, terms)
+        return finding
+
+    def _empty_body(self, program: Branches) -> Branches | None:
+        """The subroutine with nothing in it. None for another program, or if it would have nothing to read."""
+        is_subroutine = program.registers and all(each.borrowed for each in program.registers)
+        names = {each.name for each in program.registers}
+        readable = not self.tag and names >= set(self.given or ())
+        return empty_body(program.registers) if is_subroutine and readable else None
+
+    def _accepted(self, acceptance: Acceptance) -> float | None:
+        return None if self.given is None else acceptance.met / acceptance.seen
+
     def _readings(
-        self, program: Branches, routes: Iterable[Route], endian: str, most_qubits: int = MOST_QUBITS
+        self,
+        program: Branches,
+        routes: Iterable[Route],
+        endian: str,
+        acceptance: Acceptance,
+        most_qubits: int = MOST_QUBITS,
     ) -> Iterator[Reading]:
         """Each branch that meets `given`. Raises if none does."""
-        borrowed = [each for each in program.registers if each.borrowed]
-        start = Amplitudes.of_bits(
-            bits_of([[each.start or 0 for each in borrowed]], borrowed, endian), most_qubits=most_qubits
-        )
+        start = _start(program, endian, most_qubits)
         where, found = {} if self.tag else places(program.registers), False
         read = [qubit for each in self._registers_read(program) for qubit in where[each.name]]
         for route in routes:
             route = replace(route, tag=self.tag, stops_at_tag=self.given is None, keeps_discarded=True)
             for branch in program.follow(start, route):
+                # A branch that was drawn fairly counts once, whatever its chance.
+                weight = branch.mass if route.generator is None else float(route.preferred is None)
+                acceptance.seen += weight
                 if not self._reports_given(branch, where):
                     continue
                 if self.tag and branch.width is None and not branch.shot.ending:
@@ -79,6 +117,7 @@ class StateCheck(BranchCheck):
                 require_finished(branch)
                 if share := self._select(state := branch.state.copy(), where):
                     found = True
+                    acceptance.met += weight * share
                     yield Reading(branch, state, read or list(range(branch.width or 0)), share)
         if not found:
             hint = "Check its tags and values against what the program reports."
@@ -108,3 +147,20 @@ class StateCheck(BranchCheck):
                 state.collapse(qubit, bit)
                 share *= chance
         return share
+
+
+def _start(program: Branches, endian: str, most_qubits: int = MOST_QUBITS) -> Amplitudes:
+    borrowed = [each for each in program.registers if each.borrowed]
+    bits = bits_of([[each.start or 0 for each in borrowed]], borrowed, endian)
+    return Amplitudes.of_bits(bits, most_qubits=most_qubits)
+
+
+def _look_for_later_panics(program: Branches, bench: Bench, terms: Terms) -> None:
+    """A state is read at its tag, and the program may panic after that. Raises if it does."""
+    try:
+        for _ in program.follow(_start(program, bench.endian), Route(keeps_discarded=True)):
+            pass
+    except (CannotFollow, TooEntangled):
+        shots = draws_needed(_PANIC_SHARE, terms.alpha)
+        with bench.outcomes(NeedOutcomes(shots=shots)) as outcomes:
+            outcomes.sampled(terms.seed).draw_up_to(shots)

@@ -70,18 +70,23 @@ class Sweep:
     def __init__(
         self, program: Branches, bench: Bench, terms: Terms, detect: float | None, accepts: Callable[[Values], bool]
     ) -> None:
+        """Only the inputs that `accepts` are tried."""
         self.registers = [each for each in program.registers if each.borrowed]
-        self._program, self._bench, self._terms, self._detect, self._accepts = program, bench, terms, detect, accepts
+        self._program, self._bench, self._terms, self._accepts = program, bench, terms, accepts
+        # The share of wrong inputs or runs that a sample must find. None for the default.
+        self.share_sought = detect
         self._free_bits = sum(each.width for each in self.registers if each.start is None)
         self._random = random.Random(terms.seed)
         self._redraws, self._batch = 0, _BATCH
+        # Given the random inputs that a sample has, it finds others that are worth trying too.
+        self.seek: Callable[[Sequence[Values]], Iterable[Values]] = lambda sample: ()
         # If set, it leads every batch, so that phases in different batches can be compared.
         self.anchor: Values | None = None
         if self._free_bits <= _ALWAYS_WHOLE:
             self._known = self._every_input()
             self.pilot_inputs = self._known[:: max(1, len(self._known) // _PILOT_INPUTS) | 1]
         else:
-            self._known = list(filter(accepts, self._edge_inputs()))
+            self._known = list(filter(accepts, self.inputs_with(edge_values)))
             self.pilot_inputs = [*self._known[:1], *self._drawn(_PILOT_INPUTS)]
         pilots = self.run(self.pilot_inputs, Route(generator=np.random.default_rng(0)))
         # One branch, with its batch: it shows what an input costs.
@@ -94,22 +99,27 @@ class Sweep:
         message = "`function` returns None for every input, so nothing would be checked."
         raise ShotgateError(message, help="Return the registers that change, or {} if none does.", field=("function",))
 
-    def _edge_inputs(self) -> Iterable[Values]:
+    def inputs_with(self, special: Callable[[int], Iterable[int]]) -> Iterable[Values]:
+        """Inputs in which one register has a value that is special for its width, and the others a related one."""
+
         def value(register: Register, wanted: int) -> int:
             return wanted % (1 << register.width) if register.start is None else register.start
 
         return dict.fromkeys(
             tuple(value(each, edge if each is chosen else others) for each in self.registers)
             for chosen in self.registers
-            for edge in edge_values(chosen.width)
+            for edge in special(chosen.width)
             for others in (0, 1, -1, edge, -edge, ~edge)
         )
+
+    def random_input(self) -> Values:
+        """A fair draw, which may be one that isn't accepted."""
+        return tuple(self._random.getrandbits(e.width) if e.start is None else e.start for e in self.registers)
 
     def _drawn(self, count: int) -> list[Values]:
         found: list[Values] = []
         while len(found) < count:
-            values = tuple(self._random.getrandbits(e.width) if e.start is None else e.start for e in self.registers)
-            if self._accepts(values):
+            if self._accepts(values := self.random_input()):
                 found.append(values)
             elif (redraws := self._redraws + 1) < _MOST_REDRAWS:
                 self._redraws = redraws
@@ -121,16 +131,24 @@ class Sweep:
                 )
         return found
 
+    def _cost(self, runs: float) -> float:
+        branch = self.pilot[1]
+        return _INPUT_COST + runs * (branch.input_cost + branch.fixed_cost / self._batch)
+
+    @property
+    def affordable_inputs(self) -> int:
+        """How many inputs there is time to draw."""
+        return int(_ALLOWANCE / self._cost(1 / max(self.pilot[1].mass, 1e-9)))
+
     def coverages(self, sample_size: int) -> Iterator[Coverage]:
         """What to try, best first. The next is for when the program has too many branches for the last."""
         exact, branch = self._bench.method == "exact", self.pilot[1]
         allowance = _EXACT_ALLOWANCE if exact else _ALLOWANCE
 
         def affordable(runs: float) -> bool:
-            each = _INPUT_COST + runs * (branch.input_cost + branch.fixed_cost / self._batch)
-            return self._free_bits <= _ALWAYS_WHOLE or self._free_bits <= math.log2(allowance / each)
+            return self._free_bits <= _ALWAYS_WHOLE or self._free_bits <= math.log2(allowance / self._cost(runs))
 
-        drawn = draws_needed(self._detect or BRANCH_DETECT, self._terms.alpha)
+        drawn = draws_needed(self.share_sought or BRANCH_DETECT, self._terms.alpha)
         # With drawn branches, each input is run three times.
         whole = affordable(1 / max(branch.mass, 1e-9))
         if whole or (affordable(3) and not exact):
@@ -145,6 +163,7 @@ class Sweep:
             )
         else:
             sample = self._drawn(sample_size)
+            self._known = list(dict.fromkeys([*self._known, *self.seek(sample)]))
             coverage = Coverage(inputs=list(dict.fromkeys([*self._known, *sample])), drawn_inputs=sample)
             yield from (coverage, replace(coverage, drawn_branches=drawn))
 
@@ -153,7 +172,9 @@ class Sweep:
     ) -> tuple[Result, Coverage]:
         """What `judge` makes of the best coverage that can be had."""
         refusal = None
-        for coverage in self.coverages(sample_size or draws_needed(self._detect or INPUT_DETECT, self._terms.alpha)):
+        for coverage in self.coverages(
+            sample_size or draws_needed(self.share_sought or INPUT_DETECT, self._terms.alpha)
+        ):
             try:
                 return judge(coverage), coverage
             except TooManyBranches as error:
@@ -192,22 +213,28 @@ class Sweep:
                     raise
                 self._batch = max(1, min(self._batch, len(batch)) // 8)
 
+    def left_out(self, coverage: Coverage) -> int:
+        """How many inputs weren't accepted: of all that there are, or else of those that were drawn."""
+        return self._redraws if coverage.drawn_inputs else (1 << self._free_bits) - len(coverage.inputs)
+
     def notes(self, coverage: Coverage) -> Iterator[str]:
         """What a pass shows, where something was sampled."""
-        if not coverage.drawn_inputs and (left_out := (1 << self._free_bits) - len(coverage.inputs)):
+        if not coverage.drawn_inputs and (left_out := self.left_out(coverage)):
             yield f"Not checked: `function` returns None for {left_out:,} of the {1 << self._free_bits:,} inputs."
         if coverage.drawn_inputs:
-            share, alpha = self._detect or INPUT_DETECT, self._terms.alpha
+            share, alpha = self.share_sought or INPUT_DETECT, self._terms.alpha
             promise = f" A bug in {100 * share:g}% of inputs passes with a chance of at most {alpha:g}."
             yield (
                 f"Of its 2^{self._free_bits} inputs, {len(self._known):,} edge values and "
                 f"{len(coverage.drawn_inputs):,} random ones were tried.{'' if coverage.drawn_branches else promise}"
             )
         if coverage.drawn_branches:
-            yield drawn_note(coverage.drawn_branches, self._detect, self._terms.alpha)
+            yield drawn_note(coverage.drawn_branches, self.share_sought, self._terms.alpha)
 
     def detect(self, coverage: Coverage) -> float | None:
         """The share of wrong runs that this coverage is sure to find."""
         return (
-            None if coverage.complete else self._detect or (BRANCH_DETECT if coverage.drawn_branches else INPUT_DETECT)
+            None
+            if coverage.complete
+            else self.share_sought or (BRANCH_DETECT if coverage.drawn_branches else INPUT_DETECT)
         )

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from shotgate._checks.base import Terms
+from shotgate._checks.base import BLUNTEST_MULTIPLE, Terms
 from shotgate._checks.branch_check import (
     BranchCheck,
     borrowed_registers,
@@ -16,6 +17,7 @@ from shotgate._checks.branch_check import (
     require_finished,
     values_of,
     values_text,
+    with_rounding,
 )
 from shotgate._checks.specifications import (
     SpecificationField,
@@ -29,10 +31,12 @@ from shotgate._checks.values import Tags, suggestion
 from shotgate._errors import ShotgateError
 from shotgate._model.amplitudes import Amplitudes, Complexes, weights
 from shotgate._model.bench import Bench
-from shotgate._model.branches import Branch, Branches, NeedBranches, Route
+from shotgate._model.branches import Branch, Branches, NeedBranches, Route, empty_body
 from shotgate._model.experiment import Need
 from shotgate._model.finding import Finding
 from shotgate._model.registers import CONTROL, Form, Register, places
+from shotgate._stats.evidence import ROUNDING
+from shotgate._stats.sequential import Verdict
 
 # A matrix of 10 qubits is 16 MB, and so is a state of 20. A state of 24 is 256 MB, and a gate on it takes 0.2 s.
 MOST_MATRIX_QUBITS, MOST_STATE_QUBITS, _MOST_FOR_TWO_STATES = 10, 24, 18
@@ -93,6 +97,16 @@ def gap(found: Complexes, expected: Complexes) -> float:
     return float(np.abs(_aligned(found, expected) - expected).max())
 
 
+def _operator_distance(found: Complexes, expected: Complexes) -> float:
+    """The most by which any state comes out wrong. For random states, the most by which one of them does."""
+    error = _aligned(found, expected) - expected
+    if error.shape[0] != error.shape[1]:
+        return float(np.linalg.norm(error, axis=0).max())
+    # The cheap norm is never the smaller, and is enough to show that there is only rounding.
+    rough = float(np.linalg.norm(error))
+    return rough if not rough > ROUNDING else float(np.linalg.norm(error, 2))
+
+
 def _under_control(matrix: Complexes) -> Complexes:
     return np.kron(np.diag([1, 0]), np.eye(len(matrix))) + np.kron(np.diag([0, 1]), matrix)
 
@@ -104,6 +118,8 @@ class _Worst(NamedTuple):
     # Whether the chance of the branch depends on the input, and whether a discarded qubit had a part in that.
     leaks: bool
     unseen: bool
+    # The largest of any branch.
+    operator_distance: float = 0.0
 
 
 class Unitary(BranchCheck):
@@ -175,11 +191,34 @@ class Unitary(BranchCheck):
             lambda routes: _worst(program, routes, columns, start, expected, self._allowed(terms) / scale), bench, terms
         )
         distance = worst.distance * scale
-        if distance <= self._allowed(terms) or not terms.explain:
-            notes = () if whole else (f"Past {MOST_MATRIX_QUBITS} qubits, the two are compared on random states.",)
-            return self._finding(distance, terms, None, notes, drawn)
-        hints = self._hints(worst, expected, bench.endian, self._allowed(terms)) if whole else ()
-        return self._finding(distance, terms, _witness(worst, expected, columns, whole=whole), hints, drawn)
+        notes = () if whole else (f"Past {MOST_MATRIX_QUBITS} qubits, the two are compared on random states.",)
+        finding = self._finding(distance, terms, None, notes, drawn)
+        finding = replace(finding, operator_distance=worst.operator_distance)
+        if not terms.explain:
+            return finding
+        if finding.verdict is Verdict.FAIL:
+            hints = self._hints(worst, expected, bench.endian, self._allowed(terms)) if whole else ()
+            return replace(finding, witness=_witness(worst, expected, columns, whole=whole), notes=tuple(hints))
+        [untouched] = empty_body(program.registers).follow(start, Route())
+        from_empty = gap(columns.outputs(untouched, start.inputs), expected) * scale
+        is_itself = other is not None and other.identity == program.identity
+        return replace(
+            finding,
+            would_pass=frozenset(["empty"] if from_empty <= with_rounding(self._allowed(terms)) else []),
+            expects_identity=from_empty <= self.default_allow and not is_itself,
+            weaknesses=tuple(self._weaknesses(worst, self._allowed(terms), is_itself=is_itself)),
+        )
+
+    def _weaknesses(self, worst: _Worst, allow: float, *, is_itself: bool) -> Iterator[ShotgateError]:
+        if is_itself:
+            hint = "Name a matrix, or a subroutine that was written another way."
+            yield ShotgateError("`expected` is the program itself.", help=hint, field=("expected",))
+        if worst.operator_distance > BLUNTEST_MULTIPLE * allow + ROUNDING:
+            yield ShotgateError(
+                f"every entry is within `allow`, but some state comes out wrong by {worst.operator_distance:.2g}.",
+                help="Entries shrink as a matrix grows. Lower `allow`, and correct the program if it then fails.",
+                field=("allow",),
+            )
 
     def _fitting_matrix(self, columns: Columns, bench: Bench) -> Complexes:
         matrix, size = self._matrix(value_of(self.expected, "expected", bench)), 1 << columns.width
@@ -213,7 +252,7 @@ class Unitary(BranchCheck):
             worst, _ = self._over_branches(
                 lambda each: _worst(other, each, columns, start, expected, limit), bench, terms
             )
-            if worst.distance > limit + 1e-12:
+            if worst.distance > with_rounding(limit):
                 raise ShotgateError(
                     "`expected` is no unitary: what it does depends on a measurement, or on a qubit that it discards.",
                     help="Correct that subroutine.",
@@ -251,16 +290,18 @@ def _worst(
     program: Branches, routes: Iterable[Route], columns: Columns, start: Amplitudes, expected: Complexes, limit: float
 ) -> _Worst:
     """The first branch that is further than the limit from `expected`, or else the furthest."""
-    worst = None
+    worst, furthest = None, 0.0
     for branch in (branch for route in routes for branch in program.follow(start, route)):
         found = columns.outputs(branch, start.inputs)
         if not (distance := gap(found, expected)) <= (worst.distance if worst else -1):
             leaks = len(branch.inputs) < start.inputs or bool(branch.shares.min() < 1 - 1e-6)
             worst = _Worst(distance, found, branch.name(), leaks, branch.unseen)
-        if not distance <= limit + 1e-12:
+        if math.isfinite(distance):
+            furthest = max(furthest, _operator_distance(found, expected))
+        if not distance <= with_rounding(limit):
             break
     assert worst is not None
-    return worst
+    return worst._replace(operator_distance=furthest)
 
 
 def _witness(worst: _Worst, expected: Complexes, columns: Columns, *, whole: bool) -> str:

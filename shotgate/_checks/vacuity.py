@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from shotgate._checks.base import Check, Terms
 from shotgate._checks.reading import Reader, Shape, fields_of, shapes_of
-from shotgate._checks.values import suggestion
+from shotgate._checks.values import parse_real, suggestion
 from shotgate._errors import NothingCounted, ShotgateError
 from shotgate._model.evidence import Distribution, Outcomes
 from shotgate._model.finding import Finding
-from shotgate._model.outcomes import BIT, MISSING, NUMBER, parse_key, spell
+from shotgate._model.outcomes import BIT, MISSING, NUMBER, Field, is_bit_string, number_text, parse_key, spell
 
 
 def unreported_tags(reader: Reader, evidence: Outcomes) -> list[str]:
@@ -29,6 +29,7 @@ def require_meaning(reader: Reader, evidence: Outcomes, finding: Finding, terms:
     if overlooks and len(reader.tags) > 1:
         _require_fixed_lengths(reader, evidence, shapes)
     _require_keys_fit(reader, evidence, shapes, strictly=overlooks)
+    _require_plain_numbers(reader, evidence, strictly=overlooks)
     if not finding.weights:
         raise NothingCounted(
             "No shot met `given`, so nothing was checked.",
@@ -38,14 +39,14 @@ def require_meaning(reader: Reader, evidence: Outcomes, finding: Finding, terms:
     if shapes and evidence.repertoire.conceivable:
         _require_falsifiable(reader, evidence, finding, shapes)
     elif len(shapes) == 1:
-        _unpinned_bits(reader, *shapes)
+        unpinned_bits(reader, *shapes)
 
 
 def _require_falsifiable(reader: Reader, evidence: Outcomes, finding: Finding, shapes: set[Shape]) -> None:
     def objection(shapes: set[Shape]) -> ShotgateError | None:
         """Why the check can't fail, if it can't on any of these shapes."""
         found = None
-        for bits in [_unpinned_bits(reader, shape) for shape in sorted(shapes)]:
+        for bits in [unpinned_bits(reader, shape) for shape in sorted(shapes)]:
             try:
                 if bits is not None:
                     reader.check.require_falsifiable(bits, finding)
@@ -85,7 +86,7 @@ def uneven_tags(reader: Reader, evidence: Outcomes, terms: Terms) -> Iterator[st
             yield f"{subject}, and only a whole match counts."
 
 
-def _unpinned_bits(reader: Reader, shape: Shape) -> int | None:
+def unpinned_bits(reader: Reader, shape: Shape) -> int | None:
     """How many of an outcome's values `given` leaves free, if all are bits. Raises if a key defies it."""
     given = reader.check.given or {}
     pinned: dict[int, str] = {}
@@ -139,6 +140,39 @@ def _require_keys_fit(reader: Reader, evidence: Outcomes, shapes: set[Shape], *,
             help=f"Outcomes look like `{example}`{tags}. Correct it, or choose other tags with `outputs`.",
             field=(reader.check.keys_field, key),
         )
+
+
+def _require_plain_numbers(reader: Reader, evidence: Outcomes, *, strictly: bool) -> None:
+    """Raise if a number in a key may not be the one that was meant."""
+    for shape in shapes_of(evidence.seen(), reader.tags):
+        for key in reader.named(shape).values() if NUMBER in "".join(shape) else ():
+            for word in key.split():
+                if (number := parse_real(word)) and number_text(number) == "0":
+                    raise ShotgateError(
+                        f"`{word}` can't be told from 0, as outcomes are rounded to 9 decimals.",
+                        help="Report it in larger units, or use `mean`.",
+                        field=(reader.check.keys_field, key),
+                    )
+    # A check that lists a 7 is written in decimals. One that can't overlook a stranger fails if it was misread.
+    if strictly and all(map(is_bit_string, reader.keys)):
+        for shot in evidence.seen():
+            if not shot.ending and reader.counts(shot):
+                _require_not_binary(reader, fields_of(shot, reader.tags))
+
+
+def _require_not_binary(reader: Reader, fields: list[Field]) -> None:
+    kinds, atoms = "".join(each.kinds for each in fields), [atom for each in fields for atom in each.atoms]
+    if NUMBER not in kinds:
+        return
+    for named, key in reader.named(tuple(each.kinds for each in fields)).items():
+        as_bits = [str(int(atom, 2)) if kind == NUMBER else atom for kind, atom in zip(kinds, named, strict=True)]
+        if as_bits == atoms != list(named):
+            decimal = " ".join(f"{a}.0" if kind == NUMBER else a for kind, a in zip(kinds, named, strict=True))
+            raise ShotgateError(
+                f"`{key}` is read as a decimal, and the program gives {spell(fields)}, which is {key} in binary.",
+                help=f"Write `{spell(fields)}` if you meant that, or `{decimal}` to say that it is decimal.",
+                field=(reader.check.keys_field, key),
+            )
 
 
 def require_untagged(check: Check) -> None:

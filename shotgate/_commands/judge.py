@@ -14,6 +14,7 @@ from shotgate._engine.budgeting import BudgetSource, calibrate_command, load_bud
 from shotgate._engine.planning import Plan
 from shotgate._engine.results import check_result
 from shotgate._engine.terms import terms_for
+from shotgate._engine.weakness import blind_test, weak_check
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import shown
 from shotgate._model.basis import WrittenBasis, basis_label
@@ -69,7 +70,7 @@ def judge_recording(plan: Plan, options: Judging) -> Report:
     for assertion in usable:
         budget = by_check.get(assertion.name)
         try:
-            finding = _judge(test, assertion, budget, recording, options.results)
+            finding = _judge(test, assertion, budget, recording, options)
         except ShotgateError as error:
             report.errors.append(Problem.of(test.locate(error, assertion), test.name))
             report.checks.append(check_result(test, assertion, stage, failed=True))
@@ -77,6 +78,8 @@ def judge_recording(plan: Plan, options: Judging) -> Report:
             stopped = Aside(f"It stopped after {finding.shots:,} of the {total:,} shots recorded.")
             notes = [stopped] if finding.shots < total else []
             report.checks.append(check_result(test, assertion, stage, finding, budget=budget, notes=notes))
+            report.warnings += weak_check(test, assertion, finding)
+    report.warnings += blind_test(test, report.checks)
     order = [assertion.name for assertion in test.assertions]
     report.checks.sort(key=lambda check: order.index(check.name))
     return report.finished()
@@ -110,8 +113,10 @@ def _unusable(check: Check, options: Judging) -> str | None:
     return None
 
 
-def _judge(test: SuiteTest, assertion: Assertion, budget: Budget | None, recording: Recording, file: Path) -> Finding:
-    check = assertion.check
+def _judge(
+    test: SuiteTest, assertion: Assertion, budget: Budget | None, recording: Recording, options: Judging
+) -> Finding:
+    check, file = assertion.check, options.results
     assert isinstance(check, OutcomeCheck)
     # Counts are of the test's own outcomes, so its `outputs` have already been applied.
     if recording.counts and check.outputs == test.settings.outputs:
@@ -130,7 +135,8 @@ def _judge(test: SuiteTest, assertion: Assertion, budget: Budget | None, recordi
     shots = Shots(
         draw=drawing_without_replacement(counts, np.random.default_rng(test.seed_for("shuffle"))),
         weights=dict.fromkeys(counts, 0),
+        available=recorded.total(),
         shot_cost=DRAWING_COST,
         repertoire=Repertoire(typical=lambda: counts, conceivable=list),
     )
-    return check.judge([shots], terms_for(test, assertion, budget))
+    return check.judge([shots], terms_for(test, assertion, budget, noisy=bool(options.budgets)))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from shotgate._commands.run import Gate, finish
 from shotgate._engine.evaluating import evaluate
-from shotgate._engine.passes import ideal_pass, run_ideal
+from shotgate._engine.passes import blind_tests, ideal_pass, run_ideal
 from shotgate._engine.planning import Plan
 from shotgate._engine.programs import Build, build_tests, keys_of
 from shotgate._engine.shards import mark_shard
@@ -106,6 +106,7 @@ def mutate(plan: Plan, options: Mutating, workers: Workers) -> Report:
     baseline = run_ideal(builds, workers)
     for results in baseline:
         results.add_to(report)
+    report.warnings += blind_tests(builds, baseline, {})
     if report.errors or not all(results.clean for results in baseline):
         report.warnings.append(Problem.warning("No mutants were tried: the suite must pass unmutated first."))
         return finish(report, plan, Gate())

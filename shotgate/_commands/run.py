@@ -10,8 +10,9 @@ from shotgate._engine.baselines import build_baselines
 from shotgate._engine.budget_upkeep import following_renames
 from shotgate._engine.budgeting import BudgetSource, calibrate_command, load_budgets, needs_budgets
 from shotgate._engine.comparing import add_changes
+from shotgate._engine.contents import with_contents
 from shotgate._engine.evaluating import Pass
-from shotgate._engine.passes import ideal_pass, noisy_pass, run_ideal, run_passes
+from shotgate._engine.passes import blind_tests, ideal_pass, noisy_pass, run_ideal, run_passes
 from shotgate._engine.planning import Plan
 from shotgate._engine.programs import Build, build_tests
 from shotgate._engine.results import PassResults
@@ -57,12 +58,13 @@ def run_tests(plan: Plan, gate: Gate, workers: Workers) -> Report:
     mark_shard(report, plan, workers, gate.verify_mutants, gate.mutant, gate.limits_only, source and source.budgets)
     tests = plan.share(plan.tests)
     builds = build_tests([altered_build(t, mutant, workers) if mutant else Build(test=t) for t in tests], workers)
-    baselines = build_baselines(builds, plan.selection.paths, gate.base, workers) if gate.base else []
+    baselines = build_baselines(builds, plan, gate.base, workers) if gate.base else []
     ideal = run_ideal([each.limited() for each in baselines] or builds, workers)
     for results in ideal:
         results.add_to(report)
     sound = [build for build, results in zip(builds, ideal, strict=True) if not results.errors]
     noisy = _run_noisy([build for build in sound if _has_noisy_pass(build, gate)], source, report, workers)
+    report.warnings += blind_tests(builds, ideal, {name: results for name, (_, results) in noisy.items()})
     if gate.base:
         add_changes(report, baselines, [job for job, _ in noisy.values()], gate.base, workers)
     if gate.verify_mutants:
@@ -118,6 +120,8 @@ def _has_noisy_pass(build: Build, gate: Gate) -> bool:
 def _run_noisy(
     builds: Sequence[Build], source: BudgetSource | None, report: Report, workers: Workers
 ) -> dict[str, tuple[Pass, PassResults]]:
+    if source:
+        builds = with_contents(builds, workers)
     planned = [noisy_pass(build, source) for build in builds]
     found = run_passes("Noisy pass", [job for job, _ in planned], workers)
     done = {}

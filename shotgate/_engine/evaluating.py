@@ -10,7 +10,7 @@ from shotgate._checks.base import Terms
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.terms import terms_for
 from shotgate._engine.workbench import Workbench
-from shotgate._errors import ProgramPanicked, ShotgateError
+from shotgate._errors import NothingCounted, ProgramPanicked, ShotgateError
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need
 from shotgate._model.finding import Finding
@@ -43,7 +43,7 @@ class Pass:
     def terms(self, assertion: Assertion, purpose: str | None = None) -> Terms:
         """The conditions that this assertion is judged under."""
         return replace(
-            terms_for(self.test, assertion, self.budgets.get(assertion.name)),
+            terms_for(self.test, assertion, self.budgets.get(assertion.name), noisy=self.stage == "noisy"),
             explain=self.explain,
             bench=Workbench(
                 build=self.build,
@@ -129,7 +129,38 @@ def _evaluate(job: Pass) -> dict[str, Judgement]:
         # A program that failed on shots which only another check read has failed this one too.
         if failure := _failure(pieces):
             judgements[name] = Judgement(error=failure, program_failed=True)
+    for assertion in job.assertions:
+        if _rejects_every_shot(assertion, judgements, job):
+            judgements[assertion.name] = Judgement(error=_always_rejected())
     return {assertion.name: judgements[assertion.name] for assertion in job.assertions}
+
+
+def _rejects_every_shot(assertion: Assertion, judgements: Mapping[str, Judgement], job: Pass) -> bool:
+    """Whether a fault sweep passed only on shots with faults, and nothing says that the suite meant that.
+
+    A test may check what follows a raised flag, but only beside a check that accepts the shots with no fault.
+    """
+    finding = judgements[assertion.name].finding
+    if not (finding and finding.accepted == 0 and finding.verdict is Verdict.PASS):
+        return False
+    if not any(value.strip("0 ") for value in (assertion.check.given or {}).values()):
+        return True
+    for other in job.test.assertions:
+        if other.name == assertion.name or not (other.check.checks_behaviour and other.check.ideal):
+            continue
+        # One that this pass leaves out is judged by another.
+        if other.name not in judgements or ((theirs := judgements[other.name].finding) and theirs.accepted != 0):
+            return False
+    return True
+
+
+def _always_rejected() -> NothingCounted:
+    return NothingCounted(
+        "No shot met `given` without a fault, so the program's own results weren't checked.",
+        help="Check its values against what the program reports. To check what follows a raised flag, add this "
+        "beside a check that accepts the shots with no fault.",
+        field=("given",),
+    )
 
 
 def _gather_all(wanted: Sequence[_Wanted], stack: contextlib.ExitStack) -> dict[_Wanted, Evidence]:

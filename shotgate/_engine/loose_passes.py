@@ -42,5 +42,5 @@ def loose_pass(assertion: Assertion, finding: Finding) -> ShotgateError | None:
     return ShotgateError(
         f"`{assertion.name}` is off by exactly {finding.distance:.3g}, which rounding doesn't explain. "
         f"It passes only because `allow` is {finding.allow:g} by default.",
-        help="If the program should match, set `allow: 1e-6`. If this is close enough, write `allow` out.",
+        help="If the program should match, set `allow: 1e-8`. If this is close enough, write `allow` out.",
     )

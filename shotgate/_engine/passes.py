@@ -2,7 +2,8 @@
 
 import functools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from shotgate._engine.budgeting import BudgetSource, noisy_limits
 from shotgate._engine.evaluating import Judgement, Pass, evaluate
@@ -12,6 +13,8 @@ from shotgate._engine.operation_counts import growth, typical_counts
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.results import PassResults, check_result
 from shotgate._engine.rotation_advice import basis_warning, measuring_line
+from shotgate._engine.weak_builds import undoes_itself, weak_builds
+from shotgate._engine.weakness import blind_test, shared_impostors, weak_check
 from shotgate._errors import NoBasis, ShotgateError, UncertainReadout
 from shotgate._report.model import CheckResult, Problem
 from shotgate._stats.sequential import Verdict
@@ -84,6 +87,9 @@ def _results(job: Pass, judgements: dict[str, Judgement]) -> PassResults:
                 results.warnings.append(Problem.of(test.locate(warning, assertion), test.name))
         if job.stage == "ideal" and (warning := loose_pass(assertion, judgement.finding)):
             results.warnings.append(Problem.of(test.locate(warning, assertion), test.name))
+        if judgement.finding.verdict is Verdict.PASS:
+            others = list(weak_builds(job.build, needs, noisy=job.stage == "noisy"))
+            results.warnings.extend(weak_check(test, assertion, judgement.finding, others))
         program = job.build.program(ProgramKey.of(need))
         result = check_result(
             test,
@@ -96,7 +102,20 @@ def _results(job: Pass, judgements: dict[str, Judgement]) -> PassResults:
             notes=list(_noise_notes(job, assertion, judgement)),
         )
         results.checks.append(result)
-    return results
+    if "empty" not in shared_impostors(results.checks):
+        return results
+    stated = any(each.finding and each.finding.expects_identity for each in judgements.values())
+    return replace(results, may_do_nothing=stated or undoes_itself(job.build))
+
+
+def blind_tests(
+    builds: Sequence[Build], ideal: Sequence[PassResults], noisy: Mapping[str, PassResults]
+) -> Iterator[Problem]:
+    """Warnings for the tests that are blind in every pass that they had. Noisy results are by the test's name."""
+    for build, first in zip(builds, ideal, strict=True):
+        its = [first, noisy.get(build.test.name, PassResults())]
+        rows = [row for results in its for row in results.checks]
+        yield from blind_test(build.test, rows, may_do_nothing=any(results.may_do_nothing for results in its))
 
 
 def _noise_notes(job: Pass, assertion: Assertion, judgement: Judgement) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shotgate._checks.guaranteed import EXACT_ALLOW
+from shotgate._checks.holding import EXACT_ALLOW
 from shotgate._engine.final_states import FinalState, read_out_state, usual_parts
 from shotgate._engine.pinning import pinning_bases, written_basis
 from shotgate._engine.programs import Build, ProgramKey

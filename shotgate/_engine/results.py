@@ -1,11 +1,11 @@
 """A check's row in a report. Every command builds its rows here."""
 
+import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from shotgate._checks.base import Check
 from shotgate._checks.outcome_check import OutcomeCheck
 from shotgate._errors import Location
 from shotgate._files import shown
@@ -31,6 +31,8 @@ class PassResults:
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     seconds: float = 0.0
+    # Whether the subroutine is meant to leave its qubits as they were, so that an empty body is right to pass.
+    may_do_nothing: bool = False
 
     @property
     def clean(self) -> bool:
@@ -51,6 +53,7 @@ class PassResults:
             errors=self.errors + other.errors,
             warnings=self.warnings + other.warnings,
             seconds=self.seconds + other.seconds,
+            may_do_nothing=self.may_do_nothing or other.may_do_nothing,
         )
 
 
@@ -85,38 +88,49 @@ def check_result(
         program_line=program_at.line if program_at else None,
         notes=all_notes,
         asides=[note for note in all_notes if isinstance(note, Aside)],
-        **(_figures(check, finding, budget) if finding else {}),
+        **(_figures(assertion, finding, budget) if finding else {}),
     )
 
 
-def _figures(check: Check, finding: Finding, budget: Budget | None) -> dict[str, Any]:
+def _figures(assertion: Assertion, finding: Finding, budget: Budget | None) -> dict[str, Any]:
+    check, tidy = assertion.check, functools.partial(_tidy, scale=finding.scale)
+    method = "bounded" if finding.bounded else "exact" if finding.exact else "sampled"
+    ruled_out = finding.detect if method == "sampled" and finding.verdict is Verdict.PASS else None
     return {
-        "method": "exact" if finding.exact else "sampled",
+        "method": method,
         "shots": finding.shots,
         "shots_needed": finding.shots_needed and round_up(finding.shots_needed),
         # A sampled budget may itself be too tight, by the luck of its calibration.
         "alpha": finding.alpha if finding.alpha is None or not budget else finding.alpha + budget.alpha,
-        "distance": _tidy(finding.distance),
-        "interval": finding.interval and tuple(round(end, 12) for end in finding.interval),
-        "allow": _tidy(finding.allow),
-        "detect": _tidy(finding.detect),
+        "distance": tidy(finding.distance),
+        "interval": finding.interval and tuple(_rounded(end, finding.scale) for end in finding.interval),
+        "allow": tidy(finding.allow),
+        "detect": tidy(finding.detect),
+        "ruled_out": tidy(ruled_out),
+        "scale": finding.scale,
+        "miss": assertion.alpha if ruled_out else None if method == "sampled" else 0.0,
+        "inputs_tried": finding.inputs_tried,
+        "inputs_left_out": finding.inputs_left_out,
+        "accepted": finding.accepted and float(f"{finding.accepted:.9g}"),
+        "operator_distance": tidy(finding.operator_distance),
+        "would_pass": sorted(finding.would_pass),
         "counts": dict(finding.counts),
         "witness": finding.witness,
         "faults": finding.fatal_faults and FaultMap.of(finding.fatal_faults),
-        "trail": [(look.shots, round(look.low, 6), round(look.high, 6)) for look in finding.trail],
+        "trail": [(look.shots, float(f"{look.low:.6g}"), float(f"{look.high:.6g}")) for look in finding.trail],
         "tags": list(finding.tags),
         "outcomes": _shares(check, finding.weights) if isinstance(check, OutcomeCheck) else [],
-        **(_quantity(finding.quantity, exact=finding.exact) if finding.quantity else {}),
+        **(_quantity(finding.quantity, finding.scale, exact=finding.exact) if finding.quantity else {}),
     }
 
 
-def _quantity(quantity: Quantity, *, exact: bool) -> dict[str, Any]:
-    interval = None if exact or not quantity.interval else tuple(round(end, 12) for end in quantity.interval)
+def _quantity(quantity: Quantity, scale: float, *, exact: bool) -> dict[str, Any]:
+    interval = None if exact or not quantity.interval else tuple(_rounded(end, scale) for end in quantity.interval)
     return {
         "quantity": quantity.name,
-        "value": _tidy(quantity.value),
+        "value": _tidy(quantity.value, scale),
         "value_interval": interval,
-        "value_limits": (_tidy(quantity.least), _tidy(quantity.most)),
+        "value_limits": (_tidy(quantity.least, scale), _tidy(quantity.most, scale)),
     }
 
 
@@ -136,8 +150,13 @@ def round_up(shots: int) -> int:
     return -(-shots // unit) * unit
 
 
-def _tidy(value: float | None) -> float | None:
-    return round(value, 12) + 0.0 if value is not None and math.isfinite(value) else None
+def _rounded(value: float, scale: float) -> float:
+    """To twelve decimals, or to as many more as a small scale takes."""
+    return round(value, 12 + max(0, -math.floor(math.log10(scale)))) + 0.0
+
+
+def _tidy(value: float | None, scale: float) -> float | None:
+    return _rounded(value, scale) if value is not None and math.isfinite(value) else None
 
 
 def _normalised(weights: Mapping[str, float]) -> dict[str, float]:

@@ -9,7 +9,7 @@ from shotgate._suite.model import Assertion, SuiteTest
 _SPARE_SHARE = 0.25
 
 
-def terms_for(test: SuiteTest, assertion: Assertion, budget: Budget | None) -> Terms:
+def terms_for(test: SuiteTest, assertion: Assertion, budget: Budget | None, *, noisy: bool = False) -> Terms:
     """The conditions that this assertion is judged under."""
     settings = test.settings
     return Terms(
@@ -18,5 +18,6 @@ def terms_for(test: SuiteTest, assertion: Assertion, budget: Budget | None) -> T
         spare_seconds=0.0 if "max_shots" in settings.model_fields_set else settings.timeout * _SPARE_SHARE,
         seed=test.seed_for("simulated statistics", assertion.name),
         timeout=settings.timeout,
+        noisy=noisy,
         budget=Thresholds(budget.allow, budget.detect) if budget else None,
     )

@@ -56,6 +56,9 @@ class Bench(Protocol):
     def noisy(self) -> bool:
         """Whether this is the noisy pass."""
 
+    def empty_body_outcomes(self, need: NeedOutcomes) -> Outcomes | None:
+        """What the subroutine would report if its body were empty. None for any other program."""
+
     def opened(self, specification: Specification, key: str) -> AbstractContextManager[Any]:
         """What the specification stands for. A function of the user's may be called only inside."""
 

@@ -80,6 +80,8 @@ class Branch:
     shot: Shot
     # Those that weren't certainly 0.
     discards: tuple[Discard, ...]
+    # How many qubits were let go unmeasured after a gate, whether they were 0 or not.
+    let_go: int = 0
     # Modelled seconds to follow it: for any number of inputs, and for each one.
     fixed_cost: float
     input_cost: float
@@ -99,7 +101,30 @@ class Branches(Evidence):
     """A program that can be applied to any state of its borrowed registers, whose qubits are numbered from 0."""
 
     registers: tuple[Register, ...]
+    # That of its Program.
+    identity: str = ""
     # Raises TooManyBranches, perhaps after giving some.
     follow: Callable[[Amplitudes, Route], Iterator[Branch]]
     # The line of one operation of the run that begins with a record. None unless the Program was built with lines.
     line_of: Callable[[Record, int], Location | None]
+
+
+def empty_body(registers: tuple[Register, ...]) -> Branches:
+    """A subroutine that takes these registers and does nothing."""
+
+    def follow(start: Amplitudes, route: Route) -> Iterator[Branch]:
+        yield Branch(
+            record=b"",
+            unseen=False,
+            inputs=np.arange(start.inputs),
+            shares=np.ones(start.inputs),
+            mass=1.0,
+            state=start.copy(),
+            width=sum(each.width for each in registers),
+            shot=Shot(()),
+            discards=(),
+            fixed_cost=0.0,
+            input_cost=0.0,
+        )
+
+    return Branches(registers=registers, follow=follow, line_of=lambda record, operation: None)

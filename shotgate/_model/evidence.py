@@ -1,5 +1,6 @@
 """What backends find out about an experiment, and checks judge."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -119,6 +120,8 @@ class Shots(Outcomes):
     draw: Draw
     # Modelled seconds for each further shot.
     shot_cost: float = 0.0
+    # How many there are, if they were recorded.
+    available: float = math.inf
     # What was computed before sampling took over, and how many shots a pass must then have seen, to look for panics.
     partial: Distribution | None = None
     least: int = 0
@@ -152,6 +155,11 @@ class Shots(Outcomes):
         """Make sure that this many shots have been drawn."""
         for _ in self.batches(shots):
             pass
+
+    def look_for_panics(self, most: int) -> int:
+        """Draw the shots that a pass must have seen where paths were left unvisited, and say how many that is."""
+        self.draw_up_to(shots := min(self.least, most))
+        return shots
 
     def computed(self) -> Distribution | None:
         return self.partial

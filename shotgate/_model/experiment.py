@@ -39,6 +39,8 @@ class Need:
     form: Form = "outcomes"
     # About how many shots the check would take if it were sampled.
     shots: int = field(default=0, compare=False)
+    # Whether those shots are to hold a small limit. They may then be out of reach, so computing is worth more effort.
+    precise: bool = field(default=False, compare=False)
 
     def stripped(self) -> Self:
         """The need without its basis and its program, which an Experiment holds."""

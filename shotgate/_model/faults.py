@@ -12,6 +12,8 @@ from shotgate._model.experiment import Need
 from shotgate._model.outcomes import Shot
 
 COLLAPSING = (Kind.RESET, Kind.MEASURE)
+# Where results can't all be followed, a set that does harm in this share of its shots must be found.
+HARMFUL_SHARE = 0.1
 
 
 class Fault(NamedTuple):

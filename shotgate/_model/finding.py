@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
+from shotgate._errors import ShotgateError
 from shotgate._model.faults import FatalFaults
 from shotgate._stats.sequential import Look, Verdict
 
 # The name of the quantity that `allowed_states` and `forbidden_states` measure.
 DISALLOWED = "P(disallowed)"
+
+# What a check should tell from the real program: uniformly random outcomes, and a subroutine with an empty body.
+type Impostor = Literal["random", "empty"]
 
 
 class Aside(str):
@@ -43,6 +47,22 @@ class Finding:
     # A bound on the chance that a correct program fails; None where nothing bounds it.
     alpha: float | None = 0.0
     exact: bool = False
+    # Whether the verdict rests on an interval that is certain to hold the truth, and on no single value.
+    bounded: bool = False
+    # The largest distance that there can be, which is the scale that rounding is relative to.
+    scale: float = 1.0
+    # The share of shots that `given` accepted. None without `given`.
+    accepted: float | None = None
+    # For a check over a subroutine's inputs: how many it tried, and how many its function left out.
+    inputs_tried: int | None = None
+    inputs_left_out: int | None = None
+    operator_distance: float | None = None
+    # What would have passed as well.
+    would_pass: frozenset[Impostor] = frozenset()
+    # Whether the suite says that the subroutine does nothing, so that an empty body is right to pass.
+    expects_identity: bool = False
+    # Ways in which a pass shows less than it seems to.
+    weaknesses: tuple[ShotgateError, ...] = ()
     # Whether there was nothing to judge it by, so that its pass means nothing.
     skipped: bool = False
     # The mean and the worst of each count of operations.

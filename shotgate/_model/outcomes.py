@@ -25,6 +25,8 @@ class Field(NamedTuple):
     atoms: tuple[str, ...]
     # As it is written among numbers: one group for each bool array.
     text: str
+    # Its numbers before rounding.
+    numbers: tuple[float, ...] = ()
 
 
 UNREPORTED = Field(MISSING, (MISSING,), MISSING)
@@ -62,7 +64,8 @@ def _field(*values: Value) -> Field:
         atoms = tuple("1" if value else "0" for value in values)
         return Field(BIT * len(atoms), atoms, "".join(atoms))
     atoms = tuple(map(number_text, values))
-    return Field(NUMBER * len(atoms), atoms, " ".join(atoms))
+    # NaN differs from itself, which would make every shot that reports it a new one.
+    return Field(NUMBER * len(atoms), atoms, " ".join(atoms), tuple(filter(math.isfinite, values)))
 
 
 def _joined(fields: Sequence[Field]) -> Field:
@@ -70,6 +73,7 @@ def _joined(fields: Sequence[Field]) -> Field:
         "".join(field.kinds for field in fields),
         tuple(atom for field in fields for atom in field.atoms),
         " ".join(field.text for field in fields),
+        tuple(number for field in fields for number in field.numbers),
     )
 
 
@@ -105,7 +109,9 @@ def shot_from_key(key: str, *, numeric: bool) -> Shot:
         if token == MISSING or re.fullmatch("0[01]+", token):
             return bits(token)
         if _NUMBER.fullmatch(token):
-            return Field(NUMBER, (_parse_number(token),), _parse_number(token))
+            return Field(
+                NUMBER, (_parse_number(token),), _parse_number(token), tuple(filter(math.isfinite, [float(token)]))
+            )
         return Field(WORD, (token,), token)
 
     read = bits if is_bit_string(key) and not numeric else typed

@@ -69,6 +69,11 @@ class Program:
     warnings: tuple[ShotgateError, ...] = ()
 
     @property
+    def identity(self) -> str:
+        """Equal for two Programs that are the same code, compiled in the same way and given the same arguments."""
+        return repr((self.digest, sorted(self.arguments.items()), self.optimization, self.platform, self.runtime))
+
+    @property
     def declared_tags(self) -> frozenset[str] | None:
         """Every tag in the program's code, if that can be read."""
         tags = self.binary.traits.tags

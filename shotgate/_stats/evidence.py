@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 type Floats = NDArray[np.float64]
 
-ROUNDING = 1e-9
+# How far rounding may move a computed probability. Near 0 the error of an amplitude is squared, so it is far less.
+ROUNDING, ROUNDING_AT_ZERO = 1e-9, 1e-12
 # A bound of zero would divide by zero. Raising a bound is always sound.
 SMALLEST_BOUND = 1e-12
 _STAKE_MULTIPLES = np.array([0.5, 1.0, 3.0, 9.0])
@@ -66,13 +67,17 @@ def tuned_hurdle(
 ) -> Hurdle:
     """A hurdle with Wald's slope for each observed excess in `aims`, which are in the check's units."""
 
+    shift = detect / scale
+    # A slope is finite only if no probability is quite 0 or 1. The margin must stay below the shift that is sought.
+    margin = 1e-6 if shift >= 2e-6 else max(shift / 1000, 1e-15)
+
     def logit(p: float) -> float:
-        p = min(max(p, 1e-6), 1 - 1e-6)
+        p = min(max(p, margin), 1 - margin)
         return math.log(p / (1 - p))
 
-    shift = detect / scale
     wrong = min(max(0.5, low + shift), high + shift)
-    slopes = tuple(max(logit(wrong) - logit(wrong - shift + aim / scale), 1e-3) for aim in aims)
+    least = min(1e-3, shift / 10)
+    slopes = tuple(max(logit(wrong) - logit(wrong - shift + aim / scale), least) for aim in aims)
     return Hurdle(low, high, detect, slopes, scale, trials)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from shotgate._stats.evidence import ROUNDING, Floats
+from shotgate._stats.evidence import ROUNDING, ROUNDING_AT_ZERO, Floats
 
 SMALLEST_SIGNIFICANCE = 1e-6
 _SIMULATED_CELLS_AT_ONCE = 2**18
@@ -18,7 +18,7 @@ def entropy(weights: Mapping[str, float]) -> float:
 
 def kl_divergence(weights: Mapping[str, float], expected: Mapping[str, float]) -> float:
     """D(observed, expected) in bits."""
-    if _leak(weights, expected) > ROUNDING:
+    if _leak(weights, expected) > ROUNDING_AT_ZERO:
         return math.inf
     total = math.fsum(weights.values())
     shares = ((weight / total, expected.get(outcome, 0.0)) for outcome, weight in weights.items())
@@ -44,7 +44,7 @@ def chi_square_p_value(
     For exact probabilities it is the p-value of a typical sample: the statistic that they add, on top
     of the median that chance alone gives.
     """
-    if _leak(weights, expected) > ROUNDING:
+    if _leak(weights, expected) > ROUNDING_AT_ZERO:
         return 0.0
     support = [outcome for outcome, share in expected.items() if share > 0]
     shares = np.array([expected[outcome] for outcome in support])

@@ -17,10 +17,12 @@ class Leader(Rule[str]):
 
     sensitivity = 2.0
 
-    def __init__(self, state: str, least: float, *, allow: float, detect: float, alpha: float) -> None:
+    def __init__(
+        self, state: str, least: float, *, allow: float, detect: float, floor_detect: float, alpha: float
+    ) -> None:
         self._state = state
         self._floor = (
-            Window(lambda outcome: outcome == state, [Side(least, detect, False)], allow=allow, alpha=alpha)
+            Window(lambda outcome: outcome == state, [Side(least, floor_detect, False)], allow=allow, alpha=alpha)
             if least > 0
             else None
         )
@@ -53,6 +55,9 @@ class Leader(Rule[str]):
     def evidence_above(self, delta: float) -> float:
         lead = self._ledger.evidence(delta)
         return log_mean_exp([lead, self._floor.evidence_above(delta)]) if self._floor else lead
+
+    def rules_out(self, other: Rule[str]) -> bool:
+        return self._state in self.counts and super().rules_out(other)
 
     def noise(self, shots: int) -> float:
         return 1 / math.sqrt(shots)

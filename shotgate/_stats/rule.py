@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
-from shotgate._stats.evidence import Hurdle
+from shotgate._stats.evidence import Hurdle, log_mean_exp
 
 _BISECTIONS = 16
 
@@ -26,6 +26,9 @@ class Rule[Draw: Hashable](ABC):
         self.counts: Counter[Draw] = Counter()
         self.shots = 0
         self._excesses: Sequence[float] = ()
+        # Rules for the same `allow` with wider gaps. A narrow gap makes small bets, which are slow to expose a gross
+        # error, so the evidence for a FAIL is the average of this rule's and theirs.
+        self.bolder: Sequence[Rule[Draw]] = ()
 
     @abstractmethod
     def excesses(self, weights: Mapping[Draw, float]) -> Sequence[float]:
@@ -50,6 +53,8 @@ class Rule[Draw: Hashable](ABC):
         """Let forecasts assume that the outcomes will be about these."""
 
     def observe(self, batch: Mapping[Draw, int]) -> None:
+        for other in self.bolder:
+            other.observe(batch)
         self._absorb(batch)
         self.counts.update(batch)
         self.shots += sum(batch.values()) // self.draws_per_shot
@@ -88,7 +93,14 @@ class Rule[Draw: Hashable](ABC):
         return self.clears(self._excesses, self.shots)
 
     def fails(self) -> bool:
-        return self.evidence_above(self.allow) >= self.threshold
+        return self._exceeds(self.allow)
+
+    def _exceeds(self, delta: float) -> bool:
+        return log_mean_exp(rule.evidence_above(delta) for rule in (self, *self.bolder)) >= self.threshold
+
+    def rules_out(self, other: "Rule[Draw]") -> bool:
+        """Whether its draws so far would pass another rule for the same distance."""
+        return bool(self.shots) and other.clears(self._excesses, self.shots)
 
     def clears(self, excesses: Sequence[float], shots: int, delta: float | None = None) -> bool:
         """Whether every hurdle is ruled out: at `delta`, or else at its own `detect`."""
@@ -100,13 +112,14 @@ class Rule[Draw: Hashable](ABC):
     def interval(self) -> tuple[float, float]:
         """The distances not yet ruled out. Each end is wrong with chance alpha, whenever we stop."""
         # Starting from the thresholds themselves keeps rounding from contradicting the verdict.
-        low, _ = self._boundary(lambda delta: self.evidence_above(delta) >= self.threshold, self.allow)
+        low, _ = self._boundary(self._exceeds, self.allow)
         _, high = self._boundary(lambda delta: not self.clears(self._excesses, self.shots, delta), self.detect)
         return low, max(low, high)
 
     def _boundary(self, holds: Callable[[float], bool], start: float) -> tuple[float, float]:
         low, high = (start, max(start, self.largest_distance)) if holds(start) else (0.0, start)
-        for _ in range(_BISECTIONS):
+        # A small `start` in a wide range takes more halvings to resolve.
+        for _ in range(_BISECTIONS + (max(0, int(math.log2(high / start)) - 8) if start else 0)):
             middle = (low + high) / 2
             low, high = (middle, high) if holds(middle) else (low, middle)
         return low, high

@@ -15,11 +15,9 @@ from shotgate._backends.faults.tally import Tally
 from shotgate._errors import ShotgateError
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need, Simulator
-from shotgate._model.faults import FaultSweeps, NeedFaults, Route, Search, Sweep
+from shotgate._model.faults import HARMFUL_SHARE, FaultSweeps, NeedFaults, Route, Search, Sweep
 from shotgate._selene.injecting import Injected, Injection, NotClifford
 
-# Where results can't all be followed, a set that does harm in this share of its shots must be found.
-_HARMFUL_SHARE = 0.1
 # Every result is followed if that takes up to these modelled seconds, even where repeats would be cheaper.
 _EXACT_SECONDS = 30.0
 # Before repeating, up to this many shots with no fault look for rare paths, within these modelled seconds.
@@ -31,7 +29,7 @@ _MOST_FAULTS = 16
 type _Root = tuple[int, Injected]
 
 
-def repeats_needed(alpha: float, share: float = _HARMFUL_SHARE) -> int:
+def repeats_needed(alpha: float, share: float = HARMFUL_SHARE) -> int:
     """The fewest shots that miss something which happens in this share of them with a chance of at most alpha."""
     return math.ceil(math.log(alpha) / math.log1p(-share))
 
@@ -127,7 +125,7 @@ class _Searcher:
         affordable = int(self._runner.seconds_left / self._runner.shot_cost) // shots_for_one
         if affordable < (needed := repeats_needed(alpha)):
             raise OverBudget
-        return max(needed, min(repeats_needed(alpha, _HARMFUL_SHARE * self._search.counted), affordable // 4))
+        return max(needed, min(repeats_needed(alpha, HARMFUL_SHARE * self._search.counted), affordable // 4))
 
     def _by_position(self, most: int) -> Sweep:
         # A set may be missed at each of its faults, which the shots with one fewer must reach, and again at its end.

@@ -1,0 +1,76 @@
+"""Weaknesses that only a look at the compiled programs shows. Call all of this only in a worker."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from shotgate._checks.unitary import Columns, gap
+from shotgate._engine.programs import Build, ProgramKey
+from shotgate._engine.workbench import branches_of
+from shotgate._errors import ShotgateError
+from shotgate._model.branches import NeedBranches, Route, empty_body
+from shotgate._model.circuit import Circuit
+from shotgate._model.experiment import Need
+from shotgate._model.faults import COLLAPSING, NeedFaults
+from shotgate._selene.replaying import replayer_for
+
+# The builds are compared on the paths of no 1, and of a single 1 among this many first results.
+_RESULTS_FLIPPED = 64
+# A random state of more qubits than this is slow to follow.
+_MOST_QUBITS = 18
+
+
+def weak_builds(build: Build, needs: Sequence[Need], *, noisy: bool) -> Iterator[ShotgateError]:
+    """How the programs behind a check's evidence undermine it."""
+    own = build.program(ProgramKey.of(needs[0]))
+    for need in needs:
+        # Under noise a program is rightly compared with its ideal self, and so it is with itself on another simulator.
+        if (
+            need.against
+            and not noisy
+            and build.program(ProgramKey.of(need)).identity == own.identity
+            and build.test.references[need.against].settings.simulator == build.test.settings.simulator
+        ):
+            hint = "Compare it with a program that was written another way."
+            yield ShotgateError(f"`{need.against}` is the same program.", help=hint, field=("against",))
+        if isinstance(need, NeedFaults) and (removed := _two_qubit_gates_removed(build, ProgramKey.of(need))):
+            yield ShotgateError(
+                f"the optimiser removed {removed:,} of the two-qubit gates, so no fault was tried on them.",
+                help="Set `optimization: minimal`, here and where the program is run.",
+                field=("faults",),
+            )
+
+
+def _two_qubit_gates(circuit: Circuit) -> int:
+    return sum(len(operation.wires) == 2 for operation in circuit.operations)
+
+
+def _two_qubit_gates_removed(build: Build, key: ProgramKey) -> int:
+    program = build.program(key)
+    if program.optimization == "minimal":
+        return 0
+    try:
+        written = replayer_for(build.compiled(key, with_lines=True))
+    except ShotgateError:
+        return 0
+    [usual] = written.replay([zeros := bytes(_RESULTS_FLIPPED)])
+    records = [zeros[:index] + b"\1" + zeros[index:] for index in range(min(len(usual.record), _RESULTS_FLIPPED))]
+    pairs = zip(written.replay([zeros, *records]), replayer_for(program).replay([zeros, *records]), strict=True)
+    alike = [(before, after) for before, after in pairs if before.followed and before.shot == after.shot]
+    return max([0, *(_two_qubit_gates(before.circuit) - _two_qubit_gates(after.circuit) for before, after in alike)])
+
+
+def undoes_itself(build: Build) -> bool:
+    """Whether the subroutine has gates, and yet leaves every state as it was, as a mirror circuit does."""
+    with contextlib.suppress(ShotgateError):
+        program = build.compiled(ProgramKey.of(NeedBranches()), with_lines=True)
+        [trace] = replayer_for(program).replay([b""])
+        columns = Columns(program.registers, (), "big")
+        if columns.width > _MOST_QUBITS or all(each.kind in COLLAPSING for each in trace.circuit.operations):
+            return False
+        start = columns.random_states(0)
+        [untouched] = empty_body(program.registers).follow(start, Route())
+        branch = next(branches_of(program).follow(start, Route(generator=np.random.default_rng(0))))
+        return gap(columns.outputs(branch, start.inputs), columns.outputs(untouched, start.inputs)) < 1e-9
+    return False
