@@ -92,9 +92,14 @@ def plan_update(selection: Selection, workers: Workers) -> Update:
         {each.build.test.location.file: update.before.get(each.build.test.location.file) for each in failures}
     )
     suites = _editable_suites(failures, plan, update)
-    candidates = list(_candidates(_restated(failures, update, workers), suites, update))
+    # Given time there might have been a rewrite, so `--check` mustn't pass.
+    with workers.reporting_cut_short(lambda error: update.errors.append(Problem.of(error))):
+        candidates = list(_candidates(_restated(failures, update, workers), suites, update))
+        passing = list(_passing(candidates, {build.test.name: build for build in builds}, update, workers))
+    if update.errors:
+        return update
     splices: dict[Path, list[Splice]] = {}
-    for candidate in _passing(candidates, {build.test.name: build for build in builds}, update, workers):
+    for candidate in passing:
         first = candidate.failures[0]
         splices.setdefault(first.build.test.location.file, []).extend(candidate.rewrite.splices)
         update.rewritten += [(test.name, assertion) for test, assertion in candidate.rewrite.affected]

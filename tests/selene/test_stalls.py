@@ -9,7 +9,7 @@ import pytest
 from selene_sim.process import SeleneProcess
 
 from shotgate._backends.faults import running
-from shotgate._commands import init, mutate
+from shotgate._commands import init, mutate, update
 from shotgate._errors import TimedOut
 from shotgate._mutation import advice, campaign, endless_shots
 from shotgate._selene import launching, replaying
@@ -58,10 +58,13 @@ def interfere(monkeypatch, action, launches=None):
 
 def pause(process):
     process.send_signal(signal.SIGSTOP)
-    if os.fork() == 0:
-        time.sleep(3 * LIMIT)
-        os.kill(process.pid, signal.SIGCONT)
-        os._exit(0)
+    # On a busy machine it may have finished already.
+    if process.returncode is None and os.fork() == 0:
+        try:
+            time.sleep(3 * LIMIT)
+            os.kill(process.pid, signal.SIGCONT)
+        finally:
+            os._exit(0)
 
 
 def end_first_replay(monkeypatch, number):
@@ -163,3 +166,10 @@ def test_init_writes_no_lesser_suite_after_a_timeout(project, monkeypatch, name)
     project.program(BELL, "prog.py")
     assert project.shotgate("init", "prog.py:main").code == 2
     assert not (project.folder / "suites").exists()
+
+
+def test_update_does_not_find_nothing_to_do_after_a_timeout(project, monkeypatch):
+    monkeypatch.setattr(update, "restate", out_of_time)
+    project.program(BELL)
+    project.suite({"assertions": [tvd({"00": 1})]})
+    assert project.shotgate("update", "--check").code == 2
