@@ -1,7 +1,9 @@
+import functools
 import os
 
 import pytest
 
+from shotgate._github import api
 from shotgate._github.inputs import Inputs, Runner
 from shotgate._github.publishing import Publisher
 from tests.github.fake_github import TOKEN, FakeGitHub
@@ -9,7 +11,10 @@ from tests.github.runner import ENTRYPOINT, PULL_REQUEST, Step, prepare_step
 
 
 @pytest.fixture
-def github():
+def github(monkeypatch):
+    # The client's pauses between requests are for the real service's rate limits.
+    unpaced = functools.partial(api.Github, seconds_between_requests=0, seconds_between_writes=0)
+    monkeypatch.setattr(api, "Github", unpaced)
     fake = FakeGitHub()
     yield fake
     fake.close()
