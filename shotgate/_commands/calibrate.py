@@ -9,6 +9,7 @@ from shotgate._backends.choosing import gather
 from shotgate._checks.guaranteed import GuaranteedCheck
 from shotgate._commands.run import Gate, finish
 from shotgate._engine.budgeting import needs_budgets
+from shotgate._engine.contents import with_contents
 from shotgate._engine.drift import measure_drift
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.operation_counts import typical_counts
@@ -44,7 +45,7 @@ def calibrate(plan: Plan, shots: int | None, workers: Workers) -> Report:
     """The report holds the budgets of each test that passed its ideal pass and calibrated in full."""
     report = plan.new_report(Report(command="calibrate"))
     mark_shard(report, plan, workers, shots)
-    builds = build_tests([Build(test=test) for test in plan.share(plan.tests)], workers)
+    builds = with_contents(build_tests([Build(test=test) for test in plan.share(plan.tests)], workers), workers)
     jobs = []
     for build, results in zip(builds, run_ideal(builds, workers), strict=True):
         test = build.test
@@ -134,7 +135,7 @@ def _add_budget(
         margin=found.margin,
         shots=size,
         alpha=assertion.alpha if size else 0.0,
-        depends_on=Conditions.of(test, assertion, job.build.own, job.build.noise),
+        depends_on=Conditions.in_full(test, assertion, job.build.own, job.build.noise),
         args=stored_arguments(test.settings.args),
         operations=operations,
         versions=versions,

@@ -10,6 +10,7 @@ from shotgate._errors import Location, ShotgateError
 from shotgate._files import absolute
 from shotgate._report.model import Problem, Report
 from shotgate._suite.budgets import DEFAULT_BUDGETS, Budget, Budgets, line_of_key, read_budgets, stored_arguments
+from shotgate._suite.meaning import check_digest
 from shotgate._suite.model import SuiteTest
 
 
@@ -43,7 +44,7 @@ def _fits(name: str, entry: dict[str, Budget], test: SuiteTest) -> bool:
     made_for = {check: budget.depends_on.assertion for check, budget in entry.items()}
     return (
         name.partition("[")[2] == test.name.partition("[")[2]
-        and made_for == {each.name: each.digest() for each in test.assertions if each.check.has_budget}
+        and made_for == {each.name: check_digest(each.check) for each in test.assertions if each.check.has_budget}
         and all(budget.args in (None, stored_arguments(test.settings.args)) for budget in entry.values())
     )
 

@@ -76,22 +76,39 @@ def noisy_limits(
         else:
             hint = f"Run `{source.command}` and commit the result."
             budget = (source.budgets or {}).get(test.name, {}).get(assertion.name)
-            if budget and not (changed := _changed_conditions(budget, test, assertion, program, noise)):
-                judged.append(replace(assertion, check=check.under_noise()))
-                budgets[assertion.name] = budget
-                if message := _other_arguments(budget, test):
-                    others.warnings.append(Problem.warning(message, hint, test.location))
+            try:
+                budgets[assertion.name] = _current(budget, test, assertion, program, noise, hint)
+            except ShotgateError as error:
+                others.checks.append(check_result(test, assertion, "noisy", failed=True))
+                if source.budgets is not None:
+                    others.errors.append(Problem.of(test.locate(error, assertion), test.name))
                 continue
-            others.checks.append(check_result(test, assertion, "noisy", failed=True))
-            message = (
-                f"The budget for `{assertion.name}` was made for another {' and '.join(changed)}."
-                if budget
-                else f"There is no budget for `{assertion.name}`."
-            ).replace("another noise", "another noise model")
-            if source.budgets is not None:
-                error = ShotgateError(message, help=hint, location=assertion.location)
-                others.errors.append(Problem.of(error, test.name))
+            judged.append(replace(assertion, check=check.under_noise()))
+            if message := _other_arguments(budgets[assertion.name], test):
+                others.warnings.append(Problem.warning(message, hint, test.location))
     return NoisyLimits(judged, budgets, others)
+
+
+def _current(
+    budget: Budget | None,
+    test: SuiteTest,
+    assertion: Assertion,
+    program: Program | None,
+    noise: NoiseModel | None,
+    hint: str,
+) -> Budget:
+    """The budget. Raises if it is missing or stale."""
+    if budget is None:
+        message = f"There is no budget for `{assertion.name}`."
+    elif changed := _changed_conditions(budget, test, assertion, program, noise):
+        conditions = f"another {' and '.join(changed)}".replace("another noise", "another noise model")
+        message = f"The budget for `{assertion.name}` was made for {conditions}."
+    elif parts := budget.depends_on.changed_parts(test, assertion):
+        keys = " and ".join(f"`{each}`" for each in parts)
+        message = f"The budget for `{assertion.name}` is stale: it was made with other {keys}."
+    else:
+        return budget
+    raise ShotgateError(message, help=hint, location=assertion.location)
 
 
 def _why_skipped(assertion: Assertion) -> str:
@@ -120,8 +137,9 @@ def _changed_conditions(
 
 
 def _other_arguments(budget: Budget, test: SuiteTest) -> str | None:
+    """A budget of version 2 kept its `args`, and holds for others too."""
     now = stored_arguments(test.settings.args)
-    if budget.args is None or budget.args == now:
+    if budget.depends_on.meaning is not None or budget.args is None or budget.args == now:
         return None
     return (
         f"The budgets of `{test.name}` were made with other `args`: {json.dumps(budget.args)}, not {json.dumps(now)}."

@@ -19,6 +19,7 @@ from shotgate._model.outcomes import BIT, Field, Shot
 from shotgate._stats.sequential import FIRST_LOOK, Verdict, shots_to_pass
 
 _FIGURES = 3
+_ROUNDING = 1e-12
 _RANDOM_SHOTS = 4096
 # Each step in the search for `detect` changes the gap by this factor, and so the shots by about a fifth.
 _GAP_STEP = 1.1
@@ -39,12 +40,18 @@ class Drift:
     passes_garbage: bool
 
 
-def rounded_up(value: float) -> float:
-    """To three significant figures. Anything below the simulators' rounding is 0."""
-    if value < 1e-12:
+def rounded_up(value: float, scale: float = 1.0) -> float:
+    """To three significant figures. It is 0 if it is only the simulators' rounding, in a quantity of this range."""
+    if value <= _ROUNDING * scale:
         return 0.0
     digits = _FIGURES - 1 - math.floor(math.log10(value))
     return round(math.ceil(value * 10.0**digits - 1e-6) / 10.0**digits, digits)
+
+
+def beyond(allow: float, gap: float) -> float:
+    """The `detect` that lies this gap above `allow`, without the stray digits of a sum."""
+    detect = float(f"{allow + rounded_up(gap, scale=0.0):.15g}")
+    return max(detect, math.nextafter(allow, math.inf))
 
 
 def measure_drift(
@@ -56,9 +63,9 @@ def measure_drift(
     for reader, each, table in zip(readers, evidence, tables, strict=True):
         require_meaning(reader, each, Finding(verdict=Verdict.PASS, weights=table), terms)
     counts, ideal = sided(tables), check.rule(terms.alpha)
-    drift = ideal.distance(counts)
+    drift, scale = ideal.distance(counts), ideal.largest_distance
     bound = drift if all(isinstance(each, Distribution) for each in evidence) else ideal.upper_bound(counts)
-    allow = max(check.written_allow() or 0.0, rounded_up(bound * (1 + slack)))
+    allow = max(check.written_allow() or 0.0, rounded_up(bound * (1 + slack), scale))
     counted = min(
         sum(table.values()) / sum(each.weights.values()) for table, each in zip(tables, evidence, strict=True)
     )
@@ -67,7 +74,7 @@ def measure_drift(
         gap = _gap(
             needed, ideal.detect - ideal.allow, drift, allow, terms.max_shots / 2 * counted, cheap_shots * counted
         )
-        detect = round(allow + rounded_up(gap), 15)
+        detect = beyond(allow, gap)
         require_meaning(readers[0], evidence[0], Finding(verdict=Verdict.PASS, detect=detect, weights=counts), terms)
     except ShotgateError:
         raise ShotgateError(
@@ -79,8 +86,8 @@ def measure_drift(
     far = ideal.distance(sided([garbage, *tables[1:]]))
     return Drift(
         thresholds=Thresholds(allow, detect),
-        drift=rounded_up(drift),
-        margin=rounded_up(bound - drift),
+        drift=rounded_up(drift, scale),
+        margin=rounded_up(bound - drift, scale),
         passes_garbage=ideal.detect <= far < detect,
     )
 

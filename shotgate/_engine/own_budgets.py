@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from shotgate._backends.choosing import gather
-from shotgate._engine.drift import rounded_up
+from shotgate._engine.drift import beyond, rounded_up
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.operation_counts import typical_counts
 from shotgate._errors import ShotgateError
@@ -14,6 +14,8 @@ from shotgate._versions import toolchain_versions
 
 # Where the drift is sampled. Its bound is then within 2% of the observable's range.
 _DEFAULT_SHOTS = 16_000
+# As a share of the furthest that a program can be.
+_NOMINAL_GAP = 1e-9
 
 
 def own_budget(job: Pass, assertion: Assertion, shots: int | None) -> Budget | None:
@@ -28,7 +30,7 @@ def own_budget(job: Pass, assertion: Assertion, shots: int | None) -> Budget | N
         terms = replace(terms, seed=test.seed_for("calibration", assertion.name))
         if (found := assertion.check.own_drift(evidence, terms, shots or _DEFAULT_SHOTS)) is None:
             return None
-        allow = max(found.least_allow, rounded_up(found.bound * (1 + test.settings.slack)))
+        allow = max(found.least_allow, rounded_up(found.bound * (1 + test.settings.slack), found.largest))
         if allow + found.gap >= found.largest:
             raise ShotgateError(
                 f"Nothing could fail this check under noise, which moves it by up to {found.bound:.3g}.",
@@ -39,12 +41,12 @@ def own_budget(job: Pass, assertion: Assertion, shots: int | None) -> Budget | N
     return Budget(
         allow=allow,
         # A check that is never sampled fails anywhere past `allow`, so its gap is nominal.
-        detect=round(allow + rounded_up(found.gap or max(allow / 100, 1e-9)), 15),
-        drift=rounded_up(found.drift),
-        margin=rounded_up(found.bound - found.drift),
+        detect=beyond(allow, found.gap or max(allow / 100, _NOMINAL_GAP * found.largest)),
+        drift=rounded_up(found.drift, found.largest),
+        margin=rounded_up(found.bound - found.drift, found.largest),
         shots=found.shots,
         alpha=assertion.alpha if found.shots else 0.0,
-        depends_on=Conditions.of(test, assertion, job.build.own, job.build.noise),
+        depends_on=Conditions.in_full(test, assertion, job.build.own, job.build.noise),
         args=stored_arguments(test.settings.args),
         operations=typical_counts(experiments[0].program),
         versions=toolchain_versions(),

@@ -13,7 +13,7 @@ from shotgate._report.model import Report, Shard
 from shotgate._sources.base import Alteration, Request
 from shotgate._sources.guppy.warming import warm_up
 from shotgate._sources.identity import identify
-from shotgate._suite.budgets import stored_arguments
+from shotgate._suite.meaning import check_digest, settings_digests
 from shotgate._suite.model import SuiteTest
 from shotgate._versions import toolchain_versions
 from shotgate._workers.pool import Task, Workers
@@ -50,7 +50,10 @@ def _written(test: SuiteTest) -> list[object]:
     settings = {name: value for name, value in test.settings if name not in ("args", "assertions", "mutants")}
     return [
         hashlib.sha256(text).hexdigest(),
-        settings | {"name": test.name, "args": stored_arguments(test.settings.args)},
-        [(each.name, each.digest(), each.alpha, each.check.ideal, each.check.noisy) for each in test.assertions],
+        settings | {"name": test.name, "args": settings_digests(test.settings, ["args"])},
+        [
+            (each.name, check_digest(each.check), each.alpha, each.check.ideal, each.check.noisy)
+            for each in test.assertions
+        ],
         [(each.name, each.replace, each.replacement, each.stage) for each in test.mutants],
     ]

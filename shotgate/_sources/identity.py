@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from shotgate._errors import ShotgateError
+from shotgate._sources import specifications
 from shotgate._sources.base import Request
 from shotgate._sources.catalog import compile_program
 from shotgate._sources.guppy.ownership import is_users, owning
@@ -28,6 +29,7 @@ def identify(request: Request, test: SuiteTest) -> str:
     try:
         code = compile_program(request).digest
         noise_of(test)
+        _open_specifications(test)
     except ShotgateError:
         # The shard that runs it reports why.
         code = None
@@ -36,6 +38,13 @@ def identify(request: Request, test: SuiteTest) -> str:
     # By content alone and with one kind of line ending, since checkouts differ in both.
     contents = sorted({hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest() for file in files})
     return hashlib.sha256(json.dumps([code, contents]).encode()).hexdigest()
+
+
+def _open_specifications(test: SuiteTest) -> None:
+    for assertion in test.assertions:
+        for key, specification in specifications.specifications_in(assertion.check).items():
+            with specifications.opened(specification, key, test):
+                pass
 
 
 def _is_input(file: Path, request: Request) -> bool:

@@ -112,7 +112,8 @@ def is_guppy(found: object) -> bool:
     return isinstance(found, GuppyFunctionDefinition | OptimizerInstance | Circuit | ProgramRef)
 
 
-def _specifications(check: Check) -> Mapping[str, Specification]:
+def specifications_in(check: Check) -> Mapping[str, Specification]:
+    """The fields of the check that may name a file or a function."""
     return {key: value for key, value in check if isinstance(value, Specification)}
 
 
@@ -120,7 +121,7 @@ def arguments_wanted(test: SuiteTest) -> set[str]:
     """The `args` that the functions in the test's checks name."""
     names: set[str] = set()
     for assertion in test.assertions:
-        for key, specification in _specifications(assertion.check).items():
+        for key, specification in specifications_in(assertion.check).items():
             try:
                 with opened(specification, key, test) if is_code(specification) else contextlib.nullcontext() as found:
                     if callable(found) and not is_guppy(found):

@@ -15,11 +15,12 @@ from shotgate._files import read_limited, shown, write_atomically
 from shotgate._model.noise import NoiseModel, PluginNoise
 from shotgate._model.program import Program
 from shotgate._suite.json_files import parse_json, require_version
+from shotgate._suite.meaning import check_digest, meaning_of
 from shotgate._suite.model import Assertion, SuiteTest
 from shotgate._suite.noise import NamedNoise
 
 DEFAULT_BUDGETS = Path("budgets.json")
-VERSION = 2
+VERSION = 3
 MAX_MEGABYTES = 64
 _RESTORE = "Restore it from version control, or delete it and run `shotgate calibrate`."
 
@@ -31,6 +32,10 @@ def _stored_noise(noise: NoiseModel | NamedNoise | None) -> dict[str, Any]:
     return asdict(noise) if noise else {}
 
 
+def _unknown(value: object) -> bool:
+    return value is None
+
+
 class Conditions(Strict):
     """What a budget holds for. The program isn't here: catching changes to it is the gate's job."""
 
@@ -38,19 +43,26 @@ class Conditions(Strict):
     noise: dict[str, float | str]
     optimization: str
     platform: str
+    # The rest of the assertion's identity, by part. Budgets before version 3 don't say.
+    meaning: dict[str, str] | None = Field(None, exclude_if=_unknown)
 
     @classmethod
     def of(
         cls, test: SuiteTest, assertion: Assertion, program: Program | None = None, noise: NoiseModel | None = None
     ) -> Self:
-        """The conditions of this assertion now. The program knows any that its own code chose."""
+        """The conditions of this assertion now, without its `meaning`. The program knows any that its code chose."""
         settings = test.settings
         return cls(
-            assertion=assertion.digest(),
+            assertion=check_digest(assertion.check),
             noise=_stored_noise(noise or settings.noise),
             optimization=program.optimization if program else settings.optimization or "default",
             platform=program.platform if program else settings.platform or "helios",
         )
+
+    @classmethod
+    def in_full(cls, test: SuiteTest, assertion: Assertion, program: Program | None, noise: NoiseModel | None) -> Self:
+        """The conditions that a new budget records."""
+        return cls.of(test, assertion, program, noise).model_copy(update={"meaning": meaning_of(test, assertion)})
 
     @staticmethod
     def written_in(test: SuiteTest) -> set[str]:
@@ -60,12 +72,16 @@ class Conditions(Strict):
         return {"assertion", *noise, *(name for name in ("optimization", "platform") if getattr(settings, name))}
 
     def differences(self, other: Self) -> list[str]:
-        """The names of the conditions that differ."""
-        return [name for name in type(self).model_fields if getattr(self, name) != getattr(other, name)]
+        """The names of the conditions that differ, apart from `meaning`."""
+        names = (name for name in type(self).model_fields if name != "meaning")
+        return [name for name in names if getattr(self, name) != getattr(other, name)]
 
-
-def _unknown(value: object) -> bool:
-    return value is None
+    def changed_parts(self, test: SuiteTest, assertion: Assertion) -> list[str]:
+        """The parts of `meaning` that the assertion no longer has. None, if that wasn't recorded."""
+        if self.meaning is None:
+            return []
+        now = meaning_of(test, assertion)
+        return sorted(name for name in {*self.meaning, *now} if self.meaning.get(name) != now.get(name))
 
 
 def stored_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:

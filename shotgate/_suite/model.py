@@ -49,16 +49,9 @@ class Assertion:
     location: Location
     alpha: float
     source: Mapping[str, object] = field(default_factory=dict)
-
-    def digest(self) -> str:
-        """Identifies the specification. Budgets store it, so it must never change for the same assertion."""
-        fields = self.check.model_dump(exclude={"name", "ideal", "noisy", "faults"}, exclude_defaults=True)
-        fields["type"] = self.check.type
-        if isinstance(fields.get("expected"), dict):
-            fields["expected"] = {key: round(share, 12) for key, share in fields["expected"].items()}
-        if "states" in fields:
-            fields["states"] = sorted(fields["states"])
-        return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:16]
+    # For a budget: a digest of what each of its fields that may name a file or a function stands for. Only a worker
+    # can read those, so it is empty until a budget is wanted.
+    contents: Mapping[str, str] | ShotgateError = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

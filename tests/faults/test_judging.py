@@ -7,6 +7,7 @@ from shotgate._backends.faults import backend, running
 from shotgate._checks.catalog import parse_check
 from shotgate._selene import injecting, replaying
 from shotgate._stats.sequential import Verdict
+from shotgate._suite.meaning import check_digest
 from tests.faults import programs
 from tests.faults.building import judged, suite_test
 
@@ -126,6 +127,6 @@ def test_decide_refuses_faults():
         decide(forbids("1", faults=1), ["0"] * 1000)
 
 
-def test_faults_leave_a_budget_valid():
+def test_faults_leave_an_older_budget_valid():
     with_faults, without = (suite_test("gadget", NOT_BAD | {"faults": count}).assertions[0] for count in (1, 0))
-    assert with_faults.digest() == without.digest()
+    assert check_digest(with_faults.check) == check_digest(without.check)

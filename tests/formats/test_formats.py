@@ -9,7 +9,7 @@ import pytest
 from shotgate._report.storage import read_report, render_json
 
 VERSIONS = sorted(Path(__file__).parent.glob("v*"))
-PASSES = {"v1": 26, "v2": 8}
+PASSES = {"v1": 26, "v2": 8, "v3": 14}
 
 
 @pytest.fixture(params=VERSIONS, ids=lambda folder: folder.name)

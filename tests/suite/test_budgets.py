@@ -1,9 +1,9 @@
 import pytest
 
-from shotgate._suite.budgets import format_budgets, read_budgets
+from shotgate._suite.budgets import VERSION, format_budgets, read_budgets
 from tests.support import ROOT
 
-CLEAN = (ROOT / "budgets.json").read_text()
+CLEAN = (ROOT / "tests" / "formats" / f"v{VERSION}" / "budgets.json").read_text()
 
 
 @pytest.mark.parametrize(
@@ -25,9 +25,9 @@ def test_resaved_budgets_read_the_same(project, saved):
     [
         (CLEAN[:300], "budgets.json is truncated."),
         ("", "budgets.json is empty."),
-        (CLEAN.replace('    "ghz"', '<<<<<<< HEAD\n    "ghz"'), "budgets.json has merge-conflict markers."),
-        (CLEAN.replace('"version": 2', '"version": 3'), "budgets.json has version 3, from a newer Shotgate"),
-        (CLEAN.replace('"ghz"', '"bell"'), "budgets.json gives the key `bell` twice."),
+        (CLEAN.replace('    "pair"', '<<<<<<< HEAD\n    "pair"'), "budgets.json has merge-conflict markers."),
+        (CLEAN.replace('"version": 3', '"version": 4'), "budgets.json has version 4, from a newer Shotgate"),
+        (CLEAN.replace('"pair"', '"sampled"'), "budgets.json gives the key `sampled` twice."),
         (CLEAN.replace('"detect": 0.0735', '"detect": 0.01'), "allow (0.0135) must be below detect (0.01)."),
         (CLEAN.replace('"allow": 0.0135,', '"allow": NaN,'), "`allow` can't be `nan`."),
         ("[]", "budgets.json has no valid `version`."),
