@@ -22,6 +22,8 @@ from shotgate._workers.pool import Task, Workers
 _SAMPLING_SECONDS = 2.0
 # Exact values that differ by a smaller share are the same but for the simulator's rounding.
 _ROUNDING = 1e-8
+# The share of a quantity's range below which a value is shown as 0.
+_NOTHING = 1e-12
 
 # A test, a stage and a check.
 type _Key = tuple[str, str, str]
@@ -101,17 +103,29 @@ def _figure(row: CheckResult) -> _Figure | None:
     return _Figure(name, value, interval or (value, value)) if interval or row.method == "exact" else None
 
 
+def significant(value: float, figures: int) -> float:
+    """To this many significant figures."""
+    return float(f"{value:.{figures}g}")
+
+
+def _tidied(value: float, scale: float) -> float:
+    """Without the simulator's rounding, in a quantity of this range."""
+    if abs(value) < _NOTHING * scale:
+        return 0.0
+    return significant(value, 12)
+
+
 def _moved(row: CheckResult, before: _Figure | None, after: _Figure | None) -> Iterator[Change]:
     if not (before and after and before.name == after.name):
         return
     gap = max(after.interval[0] - before.interval[1], before.interval[0] - after.interval[1])
-    if gap > _ROUNDING * max(abs(before.value), abs(after.value), 0.1):
+    if gap > _ROUNDING * max(abs(before.value), abs(after.value), row.scale / 10):
         yield Change(
             test=row.test,
             check=row.name,
             stage=row.stage,
             quantity=after.name,
-            before=round(before.value, 12),
-            after=round(after.value, 12),
-            error=round(max(abs(after.value - before.value) - gap, 0.0), 9),
+            before=_tidied(before.value, row.scale),
+            after=_tidied(after.value, row.scale),
+            error=significant(_tidied(max(abs(after.value - before.value) - gap, 0.0), row.scale), 9),
         )

@@ -1,4 +1,4 @@
-"""Finding what changed in each test whose program differs from the base's. Nothing here can fail the gate."""
+"""Finding what changed in each test whose program differs from the base's. No change fails the gate here."""
 
 import functools
 import math
@@ -9,7 +9,7 @@ from shotgate._checks.leakage import AllowedStates
 from shotgate._checks.outcome_check import OutcomeCheck
 from shotgate._checks.resources import comparable_figures
 from shotgate._engine.baselines import Baseline, costs_of, reason
-from shotgate._engine.check_changes import check_changes
+from shotgate._engine.check_changes import check_changes, significant
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.passes import ideal_pass
 from shotgate._engine.programs import Build
@@ -19,7 +19,7 @@ from shotgate._model.basis import basis_label
 from shotgate._model.costs import COUNTS, MEAN_ROUNDING, Mean
 from shotgate._model.outcomes import EXIT
 from shotgate._report.comparison import Change, ComparedTest, Comparison
-from shotgate._report.model import Report
+from shotgate._report.model import Problem, Report
 from shotgate._sources.revision import Revision
 from shotgate._stats.moved import Side, distance_beyond_error
 from shotgate._suite.model import SuiteTest
@@ -39,6 +39,7 @@ def add_changes(
     report: Report, baselines: Sequence[Baseline], noisy: Sequence[Pass], revision: Revision, workers: Workers
 ) -> None:
     """Add the comparison to a report that holds the head's checks. `noisy` are the noisy passes that were run."""
+    report.errors += [Problem.of(each.error, each.head.test.name) for each in baselines if each.error]
     changed = {each.head.test.name: (each.base, each.head) for each in baselines if each.base}
     found = {name: _Found() for name in changed}
     parts = [(name, *part) for name in changed for part in (("Outcomes", _outcomes), ("Counts", _counts))]
@@ -95,7 +96,7 @@ def _outcomes(base: Build, head: Build) -> _Found:
         before, after = (Side(each.weights, sampled=bool(each.shots)) for each in surveys)
         alpha = test.settings.alpha / len(views)
         if moved := distance_beyond_error(before, after, alpha=alpha, seed=test.seed_for("halving")):
-            moves.append((round(moved[0], 9), round(moved[1], 9), basis_label(view.basis)))
+            moves.append((significant(moved[0], 9), significant(moved[1], 9), basis_label(view.basis)))
     if moves:
         distance, error, basis = max(moves)
         return _Found(

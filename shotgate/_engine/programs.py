@@ -48,6 +48,8 @@ class Build:
     noise: NoiseModel | None = None
     # Where its source is, if that isn't the work tree.
     revision: Revision | None = None
+    # At a revision, the tests as its own suites wrote them, by the names that they have here.
+    written: Mapping[str, SuiteTest] = field(default_factory=dict)
 
     @property
     def own(self) -> Program | None:
@@ -76,7 +78,8 @@ class Build:
         test, alteration = self.test.references[key.against] if key.against else self.test, self.alteration
         ref = test.program if key.against else alteration.variant or test.program
         request = Request(ref=ref, settings=test.settings, basis=key.basis, alteration=alteration, noise=self.noise)
-        return replace(request, form=key.form, wanted_elsewhere=functools.partial(arguments_wanted, test))
+        wanted = functools.partial(arguments_wanted, self.written.get(test.name, test))
+        return replace(request, form=key.form, wanted_elsewhere=wanted)
 
     def compiled(self, key: ProgramKey, *, with_lines: bool = False) -> Program:
         """Compile and build one Program afresh."""

@@ -53,9 +53,13 @@ class Abandon(BaseException):
     """Ends a task with its one argument, a CutShort, as the result. No fallback on the way up can catch it."""
 
 
-def _unless_abandoned(run: Callable[[], object]) -> object:
+type _Surroundings = Callable[[], contextlib.AbstractContextManager[object]]
+
+
+def _unless_abandoned(run: Callable[[], object], surroundings: _Surroundings) -> object:
     try:
-        return run()
+        with surroundings():
+            return run()
     except Abandon as abandoned:
         return abandoned.args[0]
 
@@ -99,6 +103,7 @@ class Workers:
         self._running: list[_Worker] = []
         self._warned_of_slow_build = False
         self._cut_short: list[CutShort] = []
+        self._surroundings: _Surroundings = contextlib.nullcontext
 
     def __enter__(self) -> Self:
         self._folder = Path(tempfile.mkdtemp(prefix="shotgate-"))
@@ -144,6 +149,15 @@ class Workers:
         yield
         for error in self._cut_short[before:]:
             report(error)
+
+    @contextlib.contextmanager
+    def within(self, surroundings: _Surroundings) -> Iterator[None]:
+        """Each task that is started inside runs in this context, which only its worker enters."""
+        before, self._surroundings = self._surroundings, surroundings
+        try:
+            yield
+        finally:
+            self._surroundings = before
 
     def _poll(self, worker: _Worker) -> tuple[Any] | None:
         now = time.monotonic()
@@ -195,7 +209,7 @@ class Workers:
                 os.setpgid(0, 0)
                 self._guardian.adopt_caller()
                 os.close(output.reader)
-                run = functools.partial(_unless_abandoned, task.run)
+                run = functools.partial(_unless_abandoned, task.run, self._surroundings)
                 serve(run, theirs, output.writer, folder, lost_threads=threaded, jobs=self.jobs)
             with contextlib.suppress(OSError):
                 os.setpgid(pid, pid)
