@@ -1,6 +1,7 @@
 """Gating one program from a test."""
 
 from collections.abc import Mapping
+from contextvars import ContextVar
 from typing import Any
 
 from shotgate._checks.base import Check
@@ -8,9 +9,11 @@ from shotgate._commands.run import Gate, run_tests
 from shotgate._engine.planning import Selection, plan_of
 from shotgate._errors import ShotgateError
 from shotgate._report.terminal import failure_text, issue_warnings
-from shotgate._strictness import STRICT_GATES
 from shotgate._suite.cases import Case, caller, case_tests
 from shotgate._workers.pool import Workers
+
+# Whether a call of `gate` that doesn't give `strict` fails on a weak test. pytest's `--shotgate-strict` sets it.
+STRICT_GATES = ContextVar("strict_gates", default=False)
 
 
 def gate(program: object, *checks: Check | Mapping[str, Any], **settings: Any) -> None:

@@ -11,6 +11,11 @@ tests:
       - name: pearson
         type: chi_square
         expected: *uniform
+      # Any source of noise is uniform too. Only a qubit that was really turned is certain in X.
+      - name: x-coherent
+        type: allowed_states
+        basis: X
+        states: ["000"]
     mutants:
       - name: biased
         replace: "ry(q0, pi / 2)"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import IMPORTS
+from tests.support import IMPORTS, tvd
 
 USER_TESTS = """
 import pytest
@@ -79,6 +79,18 @@ def test_suites_are_collected_one_item_for_each_check_and_mutant(project):
     assert "2 failed, 1 passed" in output
     assert "FAILED suites/bell.yaml::bell:x-correlated" in output
     assert "Unknown key `qbits`" in output
+
+
+@pytest.mark.slow
+def test_the_strict_option_fails_weak_suites_and_gates(project):
+    project.program("@guppy\ndef main() -> qubit:\n    q = qubit(); h(q); return q\n")
+    project.suite({"assertions": [tvd({"0": 0.5, "1": 0.5})]})
+    gates = "def test_{0}():\n    gate('suites/prog.py:main', matches({{'0': 0.5, '1': 0.5}}), strict={0})\n"
+    project.write("test_mine.py", "from shotgate import gate, matches\n" + gates.format(None) + gates.format(False))
+    assert "3 passed" in run_pytest(project).stdout
+    output = run_pytest(project, "--shotgate-strict").stdout
+    assert "2 failed, 1 passed" in output, output
+    assert "uniformly random outcomes" in output
 
 
 def test_a_project_without_suites_is_left_alone(project):

@@ -14,7 +14,6 @@ tests:
     program: library.py:c3x
     assertions:
       - {type: computes, function: spec.py:c3x}
-      - {type: clean_ancillas}
     mutants:
       - {name: no-fix-up, replace: "cz(controls[0], controls[1])", with: pass}
       - {name: dirty, program: bugs.py:c3x_dirty}

@@ -140,6 +140,8 @@ class MostFrequentOutcome(_FixedGap):
         allow, detect = self._thresholds(allow, detect, holding)
         if floor_detect is None and least > allow:
             floor_detect = holding.detect(detect, allow, Limit(1 - least + allow), Limit(least - allow, is_floor=True))
+            # An outcome that has most of the shots leads by that alone, so this takes no more of them.
+            detect = floor_detect if least - floor_detect > 2 / 3 else detect
         return Leader(self.state, least, allow=allow, detect=detect, floor_detect=floor_detect or detect, alpha=alpha)
 
     def judge_exact(self, weights: Mapping[Any, float], unvisited: float, terms: Terms) -> Finding | None:

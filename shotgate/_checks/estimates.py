@@ -1,20 +1,28 @@
 """Assertions that are evaluated once, and say what they can't guarantee."""
 
+import functools
 import math
 from abc import abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
-from shotgate._checks.base import Terms, cannot_fail
+from shotgate._checks.base import BLUNTEST_MULTIPLE, Terms, cannot_fail
 from shotgate._checks.drawing import Take
+from shotgate._checks.holding import means_exactly
 from shotgate._checks.outcome_check import Expecting, OutcomeCheck
 from shotgate._checks.values import ErrorRate, NonNegative, PositiveCount
 from shotgate._errors import ShotgateError
 from shotgate._model.finding import Aside, Finding, Quantity
 from shotgate._stats.evidence import ROUNDING, ROUNDING_AT_ZERO
-from shotgate._stats.fixed_size import SMALLEST_SIGNIFICANCE, chi_square_p_value, entropy, kl_divergence
-from shotgate._stats.sequential import Verdict
+from shotgate._stats.fixed_size import (
+    SMALLEST_SIGNIFICANCE,
+    chi_square_p_value,
+    entropy,
+    kl_divergence,
+    rare_chance_with_entropy,
+)
+from shotgate._stats.sequential import FORECAST_LIMIT, Verdict
 
 
 class FixedSizeCheck(OutcomeCheck):
@@ -36,20 +44,61 @@ class FixedSizeCheck(OutcomeCheck):
                 field=("shots",),
             )
 
-    def forecast(self, terms: Terms) -> int:
+    def _limits(self) -> list[tuple[float, Callable[[float], float]]]:
+        """The size of each limit that is written, with what one shot tells of a program ten times as far off."""
+        return []
+
+    def _usual_shots(self, terms: Terms) -> int:
         # Under `given` only some of the shots drawn count.
         return self.shots or max(1, min(self.default_shots, terms.max_shots // (1 if self.given is None else 4)))
 
+    def forecast(self, terms: Terms) -> int:
+        usual = self._usual_shots(terms)
+        held = [rate(size) for size, rate in self._limits() if size and (terms.noisy or not means_exactly(size, 1.0))]
+        if self.shots or not held:
+            return usual
+        return max(usual, math.ceil(min(-math.log(terms.alpha) / min(held), FORECAST_LIMIT)))
+
+    def is_sharpened(self, terms: Terms) -> bool:
+        return self.forecast(terms) > self._usual_shots(terms)
+
+    def fitted(self, terms: Terms, shot_cost: float, available: float = math.inf) -> Terms:
+        wanted = self.forecast(terms) * (1 if self.given is None else 4)
+        fits = terms.spare_seconds and self.is_sharpened(terms) and wanted * shot_cost <= terms.spare_seconds
+        return replace(terms, max_shots=max(terms.max_shots, wanted)) if fits else terms
+
     def judge_sample(self, take: Take, terms: Terms) -> Finding:
-        counts = take(size := self.forecast(terms))
-        if sum(counts.values()) < size:
+        needed = self.forecast(terms)
+        size = needed if needed <= terms.max_shots else self._usual_shots(terms)
+        counts = take(size)
+        if sum(counts.values()) < min(size, self._usual_shots(terms)):
             return Finding(verdict=Verdict.INCONCLUSIVE, weights=counts, shots_needed=size)
-        return replace(self._evaluate(counts, terms, exact=False), weights=counts)
+        finding = replace(self._evaluate(counts, terms, exact=False), weights=counts)
+        if finding.verdict is Verdict.FAIL or sum(counts.values()) >= needed:
+            return finding
+        note = (
+            f"A sample of this size can't tell {BLUNTEST_MULTIPLE} times the limit from the limit. "
+            f"For a blunter check, add `shots: {self._usual_shots(terms)}`."
+        )
+        return replace(finding, verdict=Verdict.INCONCLUSIVE, shots_needed=needed, notes=(*finding.notes, note))
 
     def judge_exact(self, weights: Mapping[Any, float], unvisited: float, terms: Terms) -> Finding | None:
         if unvisited > ROUNDING:
             return None
         return replace(self._evaluate(weights, terms, exact=True), weights=weights, alpha=0.0, exact=True)
+
+
+def _divergence_rate(limit: float) -> float:
+    """The log evidence in one shot against a divergence of ten times the limit, which grows as an error's square."""
+    return (math.sqrt(BLUNTEST_MULTIPLE) - 1) ** 2 * limit * math.log(2)
+
+
+def _entropy_rate(multiple: float, limit: float) -> float:
+    """The same against an entropy of this multiple of the limit, where that comes from one rare outcome."""
+    if max(limit, limit * multiple) >= 1:
+        return math.inf
+    ours, theirs = rare_chance_with_entropy(limit), rare_chance_with_entropy(limit * multiple)
+    return ours * math.log(ours / theirs) + theirs - ours
 
 
 def _slack(limit: float) -> float:
@@ -125,6 +174,9 @@ class KlDivergence(Expecting, FixedSizeCheck):
     max_divergence: NonNegative
     """In bits."""
 
+    def _limits(self) -> list[tuple[float, Callable[[float], float]]]:
+        return [(self.max_divergence, _divergence_rate)]
+
     def _evaluate(self, weights: Mapping[str, float], terms: Terms, *, exact: bool) -> Finding:
         value = kl_divergence(weights, self.expected)
         return _estimate(
@@ -164,8 +216,21 @@ class ShannonEntropy(FixedSizeCheck):
         value = entropy(weights)
         return _estimate("entropy", value, self._holds(value), weights, exact=exact)
 
+    @property
+    def _shortfall(self) -> float:
+        """How far `min` is below a whole number of bits, which is a divergence from the uniform distribution."""
+        return math.ceil(self.min) - self.min
+
+    def _limits(self) -> list[tuple[float, Callable[[float], float]]]:
+        return [
+            (self._shortfall, _divergence_rate),
+            (self.min, functools.partial(_entropy_rate, 1 / BLUNTEST_MULTIPLE)),
+            (self.max or 0.0, functools.partial(_entropy_rate, BLUNTEST_MULTIPLE)),
+        ]
+
     def _holds(self, value: float) -> bool:
-        return self.min - _slack(self.min) <= value and (self.max is None or value <= self.max + _slack(self.max))
+        least = self.min - min(_slack(self.min), _slack(self._shortfall))
+        return least <= value and (self.max is None or value <= self.max + _slack(self.max))
 
     def passes_on_random_bits(self, bits: int, named: Collection[str], finding: Finding, terms: Terms) -> bool:
         return self._holds(bits)

@@ -105,8 +105,10 @@ def draft_suite(program: str, arguments: Mapping[str, Any], output: Path | None,
     mutant = _caught_mutant(test, workers) if report.verdict == "pass" else None
     dormant = observed is not None and _has_dormant_branch(test, workers)
     suggestion = fault_suggestion(observed.in_z) if observed and dormant else ""
-    text = _text(entry, pinned, suggestion, _mutant_fields(mutant, test) if mutant else None)
+    weaknesses = [warning.message for warning in report.warnings if warning.weak]
+    text = _text(entry, weaknesses, pinned, suggestion, _mutant_fields(mutant, test) if mutant else None)
     cautions = [*(observed.cautions if observed else ()), *(each.caution for each in pinned if each.caution)]
+    cautions += [f"{each} The suite excuses that with `strict: false`." for each in weaknesses]
     return Draft(file, text, bool(mutant), dormant, report, others, cautions)
 
 
@@ -201,11 +203,17 @@ def _mutant_fields(mutant: PlantedMutant, test: SuiteTest) -> Fields:
     return fields
 
 
-def _text(entry: Fields, pinned: Sequence[Pinned], suggestion: str, mutant: Fields | None) -> str:
+def _text(
+    entry: Fields, weaknesses: Sequence[str], pinned: Sequence[Pinned], suggestion: str, mutant: Fields | None
+) -> str:
     def commented(comment: str, items: list[Fields]) -> str:
         return textwrap.indent(f"# {' '.join(comment.split())}\n" * bool(comment) + to_yaml(items), " " * 6)
 
-    parts = [_HEADER, to_yaml({"tests": [entry]}), "    assertions:\n"]
+    parts = [_HEADER, to_yaml({"tests": [entry]})]
+    if weaknesses:
+        parts += [f"    # {' '.join(each.split())}\n" for each in weaknesses]
+        parts.append("    # Add a check that tells it apart, and then remove this line.\n    strict: false\n")
+    parts.append("    assertions:\n")
     parts += [commented(each.comment, [each.fields]) for each in pinned]
     parts.append(textwrap.indent(suggestion, " " * 6))
     if mutant:

@@ -103,7 +103,7 @@ def _current(
     elif changed := _changed_conditions(budget, test, assertion, program, noise):
         conditions = f"another {' and '.join(changed)}".replace("another noise", "another noise model")
         message = f"The budget for `{assertion.name}` was made for {conditions}."
-    elif parts := budget.depends_on.changed_parts(test, assertion):
+    elif parts := [part for part in budget.depends_on.changed_parts(test, assertion) if part != "args"]:
         keys = " and ".join(f"`{each}`" for each in parts)
         message = f"The budget for `{assertion.name}` is stale: it was made with other {keys}."
     else:
@@ -137,9 +137,9 @@ def _changed_conditions(
 
 
 def _other_arguments(budget: Budget, test: SuiteTest) -> str | None:
-    """A budget of version 2 kept its `args`, and holds for others too."""
+    """Other `args` make another program, which the budget is there to judge. So they are only a warning."""
     now = stored_arguments(test.settings.args)
-    if budget.depends_on.meaning is not None or budget.args is None or budget.args == now:
+    if budget.args is None or budget.args == now:
         return None
     return (
         f"The budgets of `{test.name}` were made with other `args`: {json.dumps(budget.args)}, not {json.dumps(now)}."

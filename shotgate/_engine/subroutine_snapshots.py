@@ -55,7 +55,7 @@ def _key(registers: Mapping[str, int], table: Mapping[Values, Mapping[str, int]]
 
 
 def pin_subroutine(build: Build, stem: str) -> list[Pinned]:
-    """Its table or else its operator, and `clean_ancillas` if that holds. Call it only in a worker.
+    """Its table or else its operator, and `clean_ancillas` if it has any. Call it only in a worker.
 
     Empty for a program that isn't a subroutine, or that has neither. The names of files begin with `stem`.
     """
@@ -75,7 +75,7 @@ def pin_subroutine(build: Build, stem: str) -> list[Pinned]:
         [found] = evaluate(
             Pass(build=build.including(keys_of(assertions)), assertions=assertions, explain=False)
         ).values()
-        return found.finding is not None and found.finding.verdict == "pass"
+        return found.finding is not None and found.finding.verdict == "pass" and not found.finding.weaknesses
 
     build = build.including(keys_of([Assertion("", parse_check(_CLEAN.fields), build.test.location, DEFAULT_ALPHA)]))
     best = next(filter(holds, _candidates(branches_in(build), stem)), None)

@@ -52,6 +52,8 @@ class SuiteFile(pytest.File):
 
         collected = self.config.stash[_COLLECTED]
         others = [other for other in collected if other.location != test.location or other.name != test.name]
+        # Of two tests with one name, a `differential` means the one in its own file.
+        others.sort(key=lambda other: other.location.file != test.location.file)
         whole = plan_of([test, *others], Selection([self.path], strict=self.config.getoption("shotgate_strict")))
         errors = [each for each in whole.errors if each.test == test.name]
         plan = Plan(whole.selection, [each for each in whole.tests if each.name == test.name], whole.known, errors)

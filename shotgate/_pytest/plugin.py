@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from shotgate._strictness import STRICT_GATES
-
 _TESTS_KEY = re.compile(rb"^(\xef\xbb\xbf)?[\"']?tests[\"']?\s*:", re.MULTILINE)
 _PROGRAM_KEY = re.compile(
     rb"\bprogram[\"']?\s*:.*\w:\w|\btype[\"']?\s*:\W*(distribution_tvd|allowed_states|state_probability)"
@@ -22,8 +20,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    token = STRICT_GATES.set(config.getoption("shotgate_strict"))
-    config.add_cleanup(lambda: STRICT_GATES.reset(token))
+    if config.getoption("shotgate_strict"):
+        from shotgate._gate import STRICT_GATES
+
+        token = STRICT_GATES.set(True)
+        config.add_cleanup(lambda: STRICT_GATES.reset(token))
 
 
 def _is_suite(file: Path, config: pytest.Config) -> bool:

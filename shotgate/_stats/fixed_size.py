@@ -16,6 +16,17 @@ def entropy(weights: Mapping[str, float]) -> float:
     return max(0.0, -math.fsum(w / total * math.log2(w / total) for w in weights.values() if w > 0))
 
 
+def rare_chance_with_entropy(bits: float) -> float:
+    """The chance of the rarer side of a coin that has this entropy, which is below 1."""
+    from scipy.optimize import brentq
+
+    def surplus(log_chance: float) -> float:
+        chance = math.exp(log_chance)
+        return -(chance * log_chance + (1 - chance) * math.log1p(-chance)) / math.log(2) - max(bits, 1e-200)
+
+    return math.exp(brentq(surplus, -700, math.log(0.5)))
+
+
 def kl_divergence(weights: Mapping[str, float], expected: Mapping[str, float]) -> float:
     """D(observed, expected) in bits."""
     if _leak(weights, expected) > ROUNDING_AT_ZERO:

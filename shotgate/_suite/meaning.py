@@ -3,13 +3,12 @@
 | Part | From |
 |---|---|
 | `assertion` | The check's fields, but for `name`, `ideal`, `noisy` and `faults`. The test's `outputs` are among them |
-| `faults` | The check |
 | Each of `SETTINGS` | The test |
 | `against.` and each of those, and `against.outputs` | The test that a `differential` compares it with |
 | `terms`, `expected` | The numbers that the field stands for, whether it writes them or names a file or a function |
 
 A budget keeps the noise model, the optimisation level and the platform beside these, as code may choose them. Neither
-program is a part: catching changes to those is the gate's job.
+program is a part: catching changes to those is the gate's job. Nor is `faults`, which the noisy pass ignores.
 
 Budgets store these digests, so none may ever change for the same assertion.
 """
@@ -64,8 +63,6 @@ def meaning_of(test: SuiteTest, assertion: Assertion) -> dict[str, str]:
     if isinstance(assertion.contents, ShotgateError):
         raise assertion.contents
     parts = settings_digests(test.settings) | dict(assertion.contents)
-    if faults := getattr(assertion.check, "faults", 0):
-        parts["faults"] = _digest(faults)
     for name in assertion.check.references():
         for key, digest in settings_digests(test.references[name].settings, (*SETTINGS, "outputs")).items():
             parts[f"against.{key}"] = digest

@@ -14,13 +14,13 @@ def with_verdict(result, verdict):
 
 def test_eleven_bugs_are_caught_and_every_check_is_exact(project):
     project.examples()
-    everything = project.shotgate("run", "--all", "--junit", "report.xml")
+    everything = project.shotgate("run", "--all", "--strict", "--junit", "report.xml")
     assert (everything.code, len(with_verdict(everything, "caught"))) == (0, 11)
     assert {check["method"] for check in everything.report["checks"] if check["verdict"] == "pass"} == {"exact"}
     assert everything.report["warnings"] == []
     assert everything.report["versions"].keys() == {"shotgate", "guppylang", "selene-sim"}
     assert ElementTree.parse("report.xml").getroot().attrib == {
-        **{"name": "shotgate", "tests": "29", "failures": "0", "errors": "0", "skipped": "1"}
+        **{"name": "shotgate", "tests": "31", "failures": "0", "errors": "0", "skipped": "1"}
     }
     # A mutant stops at the first basis that catches it, and Z comes first.
     in_x = {f"{m['test']}:{m['name']}" for m in everything.report["mutants"] if m["caught_by"][0].startswith("x-")}

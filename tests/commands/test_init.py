@@ -85,7 +85,8 @@ def test_nothing_is_overwritten(project):
     project.program(BELL, "bell.py")
     assert project.shotgate("init", "bell.py:main", "--output", "checks/b.yaml", "--workflow").code == 0
     workflow = project.folder / ".github/workflows/shotgate.yml"
-    assert yaml.safe_load(workflow.read_text())["jobs"]["gate"]["steps"][1]["with"] == {"suites": "checks/b.yaml"}
+    inputs = yaml.safe_load(workflow.read_text())["jobs"]["gate"]["steps"][1]["with"]
+    assert inputs == {"strict": "true", "suites": "checks/b.yaml"}
     suite, workflow = project.write("checks/b.yaml", "mine"), project.write(workflow, "mine")
     assert project.shotgate("init", "bell.py:main", "--output", "checks/b.yaml").code == 2
     assert project.shotgate("init", "bell.py:main", "--workflow").code == 0

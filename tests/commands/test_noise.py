@@ -33,18 +33,18 @@ def test_an_exact_budget_and_what_it_holds_for(project):
     assert (result.verdicts, result.report["warnings"]) == (["pass", "pass", "pass", "skipped"], [])
     assert "chi_square has no budget under noise" in result.output
 
-    project.edit("suites/prog.py", "range(1 + ", "range(3 + ")
+    project.edit("suites/suite.yaml", "pad: 0", "pad: 1")
     grown = project.shotgate("run", "--noise")
     assert grown.verdicts == ["pass", "pass", "fail", "skipped"]
     assert "Grown since calibration: two-qubit gates 1 to 3" in grown.output
     assert "accept it with `shotgate calibrate`" in grown.output
+    assert 'made with other `args`: {"pad": 0}, not {"pad": 1}' in grown.output
 
     for old, new, message in [
         ("p_2q: 0.03", "p_2q: 0.04", "was made for another noise model"),
         ("  noise:", "  optimization: minimal\n  platform: sol\n  noise:", "another optimization and platform"),
         ("    - '11'", "    - '11'\n    - '10'", "was made for another assertion"),
-        ("pad: 0", "pad: 1", "is stale: it was made with other `args`"),
-        ("  - type: allowed", "  - name: renamed\n    type: allowed", "There is no budget for `renamed`"),
+        ("name: t", "name: renamed", "There is no budget for `allowed_states-Z`"),
     ]:
         project.edit("suites/suite.yaml", old, new)
         assert f"{message}. Run `shotgate calibrate suites` and commit" in project.shotgate("run", "--noise").error

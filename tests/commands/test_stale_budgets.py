@@ -79,10 +79,10 @@ def test_so_do_the_settings_of_a_reference(calibrated):
 
 
 def test_recorded_shots_are_not_judged_by_a_stale_budget(calibrated):
-    calibrated.edit("suite.yaml", "turn: 0.5", "turn: 0.25")
+    calibrated.edit("suite.yaml", "{turn: 0.5}\n    method", "{turn: 0.5}\n    endian: little\n    method")
     calibrated.write("shots.json", '{"00": 2000, "11": 2000}')
     result = calibrated.shotgate("judge", "suite.yaml", "--test", "sampled", "--results", "shots.json", "--noise")
-    assert "made with other `args`" in result.error
+    assert "made with other `endian`" in result.error
 
 
 def test_an_older_budget_is_held_only_to_what_it_recorded(project):
@@ -102,14 +102,14 @@ def test_calibrating_records_the_same_identity_as_ever(calibrated):
     assert identities() == before
 
 
-def test_registers_and_faults_are_parts(project):
+def test_registers_are_a_part_and_faults_are_not(project):
     def meaning(width, faults):
         project.program("")
         [test] = load_yaml_suite(project.suite({"registers": {"a": width}, "assertions": [only("0", **faults)]})).tests
         return meaning_of(test, test.assertions[0])
 
     assert meaning(2, {}) != meaning(3, {})
-    assert meaning(2, {}) != meaning(2, {"faults": 1})
+    assert meaning(2, {}) == meaning(2, {"faults": 1})
 
 
 def test_every_setting_is_a_part_or_is_known_not_to_matter():

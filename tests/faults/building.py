@@ -13,8 +13,8 @@ from shotgate._suite.entries import make_tests, parse_program
 PROGRAMS = Path(__file__).with_name("programs.py")
 
 
-def suite_test(name, assertion, **settings):
-    entry = {"name": name, "program": f"{PROGRAMS}:{name}", "assertions": [assertion], **settings}
+def suite_test(name, assertion, beside=(), **settings):
+    entry = {"name": name, "program": f"{PROGRAMS}:{name}", "assertions": [assertion, *beside], **settings}
     return make_tests(entry, Location(Path("suite.yaml")), parse_program(entry["program"], PROGRAMS.parent))[0]
 
 
@@ -29,5 +29,5 @@ def judged(name, arguments, assertion, **settings):
     """The finding, or else the error."""
     test, program = suite_test(name, assertion, **settings), replace(built(name), arguments=arguments)
     build = Build(test=test, programs={ProgramKey(test.assertions[0].check.read_basis): program})
-    [judgement] = evaluate(Pass(build=build, assertions=test.assertions)).values()
+    judgement, *_ = evaluate(Pass(build=build, assertions=test.assertions)).values()
     return judgement.finding or judgement.error

@@ -87,7 +87,9 @@ def test_a_tag_that_a_fault_repeats_hides_nothing():
 
 
 def test_given_may_ask_for_what_only_a_fault_brings_about():
-    assert gadget(programs.OPENED, given={"flag": 1}).verdict is Verdict.PASS
+    flagged = judged("gadget", {"kind": programs.OPENED}, NOT_BAD | {"given": {"flag": 1}}, beside=[NOT_BAD])
+    assert (flagged.verdict, flagged.accepted) == (Verdict.PASS, 0)
+    assert "No shot met `given` without a fault" in gadget(programs.OPENED, given={"flag": 1}).message
     assert gadget(programs.OPENED, given={"flag": 1}, faults=2).verdict is Verdict.FAIL
     error = gadget(programs.OPENED, given={"bad": 7}, outputs=["flag"])
     assert (error.message, error.field) == (
@@ -127,6 +129,6 @@ def test_decide_refuses_faults():
         decide(forbids("1", faults=1), ["0"] * 1000)
 
 
-def test_faults_leave_an_older_budget_valid():
+def test_faults_leave_a_budget_valid():
     with_faults, without = (suite_test("gadget", NOT_BAD | {"faults": count}).assertions[0] for count in (1, 0))
     assert check_digest(with_faults.check) == check_digest(without.check)

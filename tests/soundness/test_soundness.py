@@ -17,8 +17,9 @@ from tests.soundness.judging import TYPES, TYPES_WITH_BUDGETS, entry_for, judge
 ALPHA = 1e-5
 # They are enough to pass a limit this large, in its unit. A finer limit may be INCONCLUSIVE.
 MAX_SHOTS, REACHABLE = 100_000, 0.02
-# In the ideal pass such a limit means "exactly", and a sample isn't held to ten times it.
-EXACTLY = 1e-8
+# In the ideal pass such a limit means "exactly", and a sample isn't held to ten times it. In tiny units it must
+# also be under this share of the range, which is at most two units.
+EXACTLY, EXACT_SHARE = 1e-8, 1e-6
 STAGES = ("ideal", "noisy")
 
 
@@ -110,7 +111,7 @@ def test_a_sampled_pass_rules_out_what_it_claims_and_ten_times_its_limit(case):
         ruled_out = []
         if inside.verdict == "pass" and inside.detect is not None:
             ruled_out.append((inside.detect + limit if form.is_bound else inside.detect) * (1 + form.margin))
-        if case.stage == "noisy" or limit > EXACTLY * form.unit:
+        if case.stage == "noisy" or limit > min(EXACTLY, 2 * EXACT_SHARE * form.unit):
             ruled_out.append(min(10 * limit, form.furthest))
             if inside.verdict == "pass" and ruled_out[0] > 10 * limit * (1 + 2 * form.margin):
                 wrong.append(f"a pass rules out only {ruled_out[0]:g}, for a limit of {limit:g}")

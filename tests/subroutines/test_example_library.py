@@ -12,12 +12,11 @@ from tests.support import ROOT
 def test_the_suite_passes_and_catches_its_mutants(project):
     shutil.copytree(ROOT / "examples/subroutines", "suites", ignore=shutil.ignore_patterns("__pycache__"))
     project.edit("suites/suite.yaml", "[3, 32]", "[7, 32]")
-    project.edit("suites/suite.yaml", "add}\n      - {type: clean_ancillas}", "add}")
-    project.edit("suites/suite.yaml", "      - {name: dirty, program: bugs.py:c3x_dirty}\n", "")
-    result = project.shotgate("run", "--verify-mutants")
+    result = project.shotgate("run", "--verify-mutants", "--strict")
     assert result.code == 0, result.output
     assert {name: each["caught_by"] for name, each in result.mutants.items()} == {
         "no-fix-up": ["computes-Z"],
+        "dirty": ["computes-Z"],
         "global-phase": ["unitary-Z"],
         "theta": ["observable-Z"],
     }
@@ -38,6 +37,6 @@ def test_init_asks_for_a_width_and_then_writes_a_table(project):
     assert project.shotgate(*arguments).code == 2
     assert project.shotgate(*arguments, "--arg", "n=2").code == 0
     [test] = yaml.safe_load((project.folder / "suites/copy.yaml").read_text())["tests"]
-    assert test["assertions"] == [{"type": "computes", "function": "copy_table.py:outputs"}, {"type": "clean_ancillas"}]
+    assert test["assertions"] == [{"type": "computes", "function": "copy_table.py:outputs"}]
     exec((project.folder / "suites/copy_table.py").read_text(), table := {})
     assert [table["outputs"](q)["q"] for q in range(4)] == [0, 1, 3, 2]
