@@ -15,13 +15,13 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks.figures import ROOT, new_plot, print_table, save_plot
-from shotgate._checks.base import Terms, Thresholds
+from shotgate._authoring.snapshots import take_snapshot
+from shotgate._checks.base import Context, Thresholds
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.planning import Selection, make_plan
 from shotgate._engine.programs import Build, ProgramKey, by_basis
-from shotgate._engine.snapshots import take_snapshot
 from shotgate._model.basis import Basis
-from shotgate._model.evidence import Repertoire, Shots, drawing_from
+from shotgate._model.evidence import PossibleReports, Shots, drawing_from
 from shotgate._model.experiment import NeedOutcomes
 from shotgate._model.finding import Finding
 from shotgate._model.outcomes import Shot
@@ -55,10 +55,10 @@ def trials(
     stream = selene_stream(test, basis, seed, noisy=noisy, mutant=mutant)()
     first = next(stream)
     for number in range(count):
-        shots, findings = Shots(draw=drawing_from(stream), repertoire=Repertoire(typical=lambda: {first: 1})), {}
+        shots, findings = Shots(draw=drawing_from(stream), possible=PossibleReports(typical=lambda: {first: 1})), {}
         for each in (each for each in group if each.check.has_budget or not noisy):
             budget = Thresholds(budgets[each.name].allow, budgets[each.name].detect) if noisy else None
-            findings[each.name] = each.check.judge([shots], Terms(seed=number, budget=budget, explain=False))
+            findings[each.name] = each.check.judge([shots], Context(seed=number, budget=budget, explain=False))
         yield findings, shots
 
 

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from shotgate._checks.base import DEFAULT_ALPHA, DEFAULT_MAX_SHOTS, Check, Terms
+from shotgate._checks.base import DEFAULT_ALPHA, DEFAULT_MAX_SHOTS, Check, Context
 from shotgate._checks.catalog import parse_check
-from shotgate._checks.outcome_check import OutcomeCheck
-from shotgate._checks.reading import expects_numbers
-from shotgate._checks.vacuity import require_untagged
+from shotgate._checks.outcomes.base import OutcomeCheck
+from shotgate._checks.outcomes.criteria import expects_numbers
+from shotgate._checks.outcomes.vacuity import require_untagged
 from shotgate._checks.validation import validated
 from shotgate._checks.values import normal_key
 from shotgate._errors import ShotgateError
-from shotgate._model.evidence import Repertoire, Shots, drawing_from
+from shotgate._model.evidence import PossibleReports, Shots, drawing_from
 from shotgate._model.outcomes import shot_from_key
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.settings import Settings
@@ -112,9 +112,9 @@ def decide(
     require_untagged(check)
     numeric = expects_numbers(check)
     read = functools.cache(lambda outcome: shot_from_key(normal_key(outcome), numeric=numeric))
-    shots = Shots(draw=drawing_from(map(read, outcomes)), repertoire=Repertoire(declared_tags=frozenset([""])))
-    terms = Terms(alpha=settings.alpha, max_shots=settings.max_shots, noisy=noisy, any_shape_fails=True)
-    finding = check.judge([shots], terms)
+    shots = Shots(draw=drawing_from(map(read, outcomes)), possible=PossibleReports(declared_tags=frozenset([""])))
+    context = Context(alpha=settings.alpha, max_shots=settings.max_shots, noisy=noisy, any_shape_fails=True)
+    finding = check.judge([shots], context)
     return Decision(
         verdict=finding.verdict,
         shots=finding.shots,

@@ -79,3 +79,27 @@ class UncertainReadout(NoBasis):
     record: bytes = b""
     shot_number: int = 0
     operation: int | None = None
+
+
+class TooEntangled(ShotgateError):
+    """A state would take more memory than it may."""
+
+
+class CannotFollow(ShotgateError):
+    """The program's state can't be had, though it may still be sampled."""
+
+
+class TooManyBranches(CannotFollow):
+    """Following every branch would cost too much."""
+
+
+class PanickedOnInput(ProgramPanicked):
+    """A panic, with the index of an input that leads to it."""
+
+    index = 0
+
+
+def too_few_met() -> NothingCounted:
+    """The error for an estimate that had no shots to rest on."""
+    hint = "Check its tags and values against what the program reports."
+    return NothingCounted("Too few shots met `given`, so nothing was checked.", help=hint, field=("given",))

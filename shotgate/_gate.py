@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from shotgate._checks.base import Check
-from shotgate._commands.run import Gate, run_tests
+from shotgate._commands.run import RunOptions, run_tests
 from shotgate._engine.planning import Selection, plan_of
 from shotgate._errors import ShotgateError
 from shotgate._report.terminal import failure_text, issue_warnings
@@ -36,7 +36,9 @@ def gate(program: object, *checks: Check | Mapping[str, Any], **settings: Any) -
         raise ShotgateError("gate has no budgets, so a check with `ideal: false` needs `noisy` limits.")
     with Workers() as workers:
         report = run_tests(
-            plan_of(tests, Selection(strict=STRICT_GATES.get())), Gate(replayable=False, limits_only=True), workers
+            plan_of(tests, Selection(strict=STRICT_GATES.get())),
+            RunOptions(replayable=False, limits_only=True),
+            workers,
         )
     issue_warnings(report, stacklevel=2)
     if report.verdict != "pass":

@@ -1,9 +1,11 @@
 """What a backend is."""
 
+import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import ClassVar
 
+from shotgate._errors import CannotFollow, ShotgateError, TooEntangled
 from shotgate._model.costs import ShotCost
 from shotgate._model.evidence import Distribution, Evidence
 from shotgate._model.experiment import Experiment, Need
@@ -12,31 +14,57 @@ from shotgate._model.experiment import Experiment, Need
 class Declined(Exception):
     """A backend can't soundly give this evidence. The reason completes the sentence "Sampled, because ..."."""
 
-    def __init__(self, reason: str, partial: Distribution | None = None) -> None:
+    def __init__(self, reason: str, partial: Distribution | None = None, *, error: ShotgateError | None = None) -> None:
         super().__init__(reason)
         self.reason = reason
         # As much of the distribution as was computed before giving up.
         self.partial = partial
+        # What to tell the user if no other backend serves, where the reason alone isn't enough.
+        self.error = error
         # What the paths that were followed to their ends cost, if that was asked for.
         self.costs: Collection[ShotCost] = ()
 
 
 class Backend(ABC):
-    """One way to get evidence. Costs are in modelled seconds, from counts of operations and never from a clock."""
+    """One way to answer some kinds of need. It never chooses between itself and another: `choosing.py` does.
 
-    # An exact backend can't know its cost beforehand, so it is given an allowance and tries.
+    It must answer as Selene would, or decline. It may approximate only where the evidence carries a proved bound.
+    Costs are in modelled seconds, from `_cost_model.py`, and never from a clock.
+    """
+
+    # An exact backend may not know its cost beforehand, so it is given an allowance and tries.
     exact: ClassVar[bool] = False
     # The allowance that an exact backend gets even where sampling is cheaper, since its verdicts can't flake.
     least_allowance: ClassVar[float] = 0.0
 
     @abstractmethod
     def serves(self, experiment: Experiment, need: Need) -> bool:
-        """Whether this is a kind of evidence and of experiment that the backend is for. It runs nothing."""
+        """Whether this is a kind of need and of experiment that the backend is for. It runs nothing.
+
+        It must be False for any noise, or any part of the need, that the backend would ignore.
+        """
 
     def cost(self, experiment: Experiment, need: Need, ceiling: float) -> float:
-        """What the evidence would cost. Raises Declined. Above `ceiling` a rough answer will do."""
+        """What the evidence would cost: the cheapest is tried first. It may raise Declined.
+
+        Above `ceiling` a rough answer will do. The only backend for a need may leave this as it is.
+        """
         return 0.0
 
     @abstractmethod
     def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
-        """The evidence. Raises Declined to hand over, and ShotgateError if the program itself fails."""
+        """The kind of evidence that the need names.
+
+        It must raise Declined wherever a condition that it relies on fails, and ShotgateError if the program does,
+        as in a panic. One that samples may ignore `allowance`, and must be seeded by the experiment or the need. One
+        that is exact may ignore `need.shots`.
+        """
+
+
+@contextlib.contextmanager
+def declining() -> Iterator[None]:
+    """Inside, a state that can't be followed or held is a reason to hand over."""
+    try:
+        yield
+    except (CannotFollow, TooEntangled) as error:
+        raise Declined("its state can't be had", error=error) from None

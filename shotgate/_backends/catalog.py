@@ -1,14 +1,29 @@
 """Every backend. Selene comes first among those that sample, because the others are priced against it."""
 
-from shotgate._backends import branches, clifft, ideal_exact, noisy_exact, selene
 from shotgate._backends.base import Backend
 from shotgate._backends.faults.backend import InjectedFaults
+from shotgate._backends.outcomes import clifft, ideal_exact, noisy_exact, selene
+from shotgate._backends.states import (
+    discards,
+    expectations,
+    fidelity,
+    images,
+    measured_expectations,
+    operators,
+    registers,
+)
 
 BACKENDS: tuple[Backend, ...] = (
-    branches.StateOnBranches(),
     ideal_exact.IdealExact(),
     noisy_exact.NoisyExact(),
     selene.Selene(),
     clifft.Clifft(),
+    registers.CompiledRegisters(),
+    expectations.AmplitudeExpectations(),
+    measured_expectations.MeasuredExpectations(),
+    fidelity.AmplitudeFidelity(),
+    operators.AmplitudeOperator(),
+    images.AmplitudeImages(),
+    discards.AmplitudeDiscards(),
     InjectedFaults(),
 )

@@ -11,11 +11,11 @@ from shotgate._checks.validation import validated
 from shotgate._checks.values import BasisField, Key, Name, Strict, Tags, suggestion
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis
-from shotgate._model.bench import Bench
 from shotgate._model.costs import Costs
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Need
 from shotgate._model.finding import Finding
+from shotgate._model.subject import Subject
 
 DEFAULT_ALPHA = 0.001
 DEFAULT_MAX_SHOTS = 16_000
@@ -34,7 +34,7 @@ class Thresholds(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Terms:
+class Context:
     """The conditions that a check is judged under."""
 
     alpha: float = DEFAULT_ALPHA
@@ -56,7 +56,7 @@ class Terms:
     # For `decide`: a FAIL stands even where the outcomes don't have the shape that the check expects.
     any_shape_fails: bool = False
     # None where there is no program.
-    bench: Bench | None = None
+    subject: Subject | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,11 +128,11 @@ class Check(Strict, ABC):
     """Its bounds and thresholds for the noisy pass, which then needs no budget. `false` leaves it out of that pass."""
 
     @abstractmethod
-    def needs(self, terms: Terms) -> Sequence[Need]:
+    def needs(self, context: Context) -> Sequence[Need]:
         """The evidence that it is judged on."""
 
     @abstractmethod
-    def judge(self, evidence: Sequence[Evidence], terms: Terms) -> Finding:
+    def judge(self, evidence: Sequence[Evidence], context: Context) -> Finding:
         """The verdict, from one piece of evidence for each need. Raises if it would say nothing of the program."""
 
     @abstractmethod
@@ -145,7 +145,7 @@ class Check(Strict, ABC):
     def require_fits(self, max_shots: int) -> None:
         """Raise if it could never be judged within this many shots."""
 
-    def own_drift(self, evidence: Sequence[Evidence], terms: Terms, shots: int) -> Measured | None:
+    def own_drift(self, evidence: Sequence[Evidence], context: Context, shots: int) -> Measured | None:
         """Its drift under noise, from this many shots at most. None if that is to be read from its outcomes."""
         return None
 

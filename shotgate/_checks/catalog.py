@@ -2,19 +2,10 @@
 
 from collections.abc import Mapping
 
-from shotgate._checks import (
-    averages,
-    clean_ancillas,
-    computes,
-    distributions,
-    estimates,
-    leakage,
-    observable,
-    resources,
-    state,
-    unitary,
-)
+from shotgate._checks import resources
 from shotgate._checks.base import Check
+from shotgate._checks.outcomes import averages, distributions, estimates, listed_states
+from shotgate._checks.states import clean_ancillas, computes, observable, state, unitary
 from shotgate._checks.validation import validated
 from shotgate._checks.values import suggestion
 from shotgate._errors import ShotgateError
@@ -24,8 +15,8 @@ _CLASSES: tuple[type[Check], ...] = (
     distributions.HellingerFidelity,
     distributions.Differential,
     distributions.MostFrequentOutcome,
-    leakage.AllowedStates,
-    leakage.ForbiddenStates,
+    listed_states.AllowedStates,
+    listed_states.ForbiddenStates,
     averages.StateProbability,
     averages.ExpectationValue,
     averages.Mean,

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple, Self, cast
 
 from pydantic import PrivateAttr
 
-from shotgate._checks.base import BaseCosts, Check, Terms, cannot_fail
+from shotgate._checks.base import BaseCosts, Check, Context, cannot_fail
 from shotgate._checks.values import Count, NonNegative, Positive, PositiveCount
 from shotgate._errors import ShotgateError
-from shotgate._model.costs import COUNTS, DEFAULT_JOB_SHOTS, MEAN_ROUNDING, Costs, Mean
+from shotgate._model.costs import COUNTS, DEFAULT_JOB_SHOTS, MEAN_ROUNDING, Average, Costs
 from shotgate._model.evidence import Evidence, OperationCounts
 from shotgate._model.experiment import Need, NeedCounts
 from shotgate._model.finding import Finding, Quantity
@@ -73,10 +73,10 @@ class Resources(Check):
             raise ShotgateError("`max_increase` applies only to the ideal pass.", help=hint, field=("max_increase",))
         return super().under_noise().model_copy(update={"max_increase": None})
 
-    def needs(self, terms: Terms) -> Sequence[Need]:
+    def needs(self, context: Context) -> Sequence[Need]:
         return [NeedCounts(basis=self.read_basis, shots=COUNTED_SHOTS)]
 
-    def judge(self, evidence: Sequence[Evidence], terms: Terms) -> Finding:
+    def judge(self, evidence: Sequence[Evidence], context: Context) -> Finding:
         costs = cast(OperationCounts, evidence[0]).costs
         excesses, price = list(self._excesses(costs)), costs.hqc(self.shots)
         uncertain = Verdict.INCONCLUSIVE if excesses else Verdict.PASS
@@ -125,7 +125,7 @@ class Resources(Check):
         return ", ".join(limits + growth)
 
 
-def comparable_figures(name: str, before: Costs, after: Costs) -> dict[str, tuple[Mean, Mean]]:
+def comparable_figures(name: str, before: Costs, after: Costs) -> dict[str, tuple[Average, Average]]:
     """A count at the base and now: under `` if no shot differs, or else its `mean` and perhaps its `worst`."""
     means = before.mean(name), after.mean(name)
     if not (before.varies(name) or after.varies(name)):
@@ -133,7 +133,7 @@ def comparable_figures(name: str, before: Costs, after: Costs) -> dict[str, tupl
     # The worst of a sample is a matter of luck.
     if any(side.shots and side.varies(name) for side in (before, after)):
         return {"mean": means}
-    return {"mean": means, "worst": (Mean(before.worst(name)), Mean(after.worst(name)))}
+    return {"mean": means, "worst": (Average(before.worst(name)), Average(after.worst(name)))}
 
 
 def _growth(name: str, base: Costs, costs: Costs, factor: float) -> Iterator[_Excess]:

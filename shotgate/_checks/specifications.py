@@ -12,8 +12,8 @@ from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
 from shotgate._checks.values import parse_real, suggestion
 from shotgate._errors import ShotgateError
-from shotgate._model.amplitudes import Complexes
-from shotgate._model.bench import Bench, Specification
+from shotgate._model.arrays import Complexes
+from shotgate._model.subject import Specification, Subject
 
 _NAMED = re.compile(r".+:[\w.]+|.+\.(npy|json|qasm)", re.IGNORECASE)
 
@@ -74,13 +74,13 @@ def raised(error: Exception, key: str, circumstances: str = "") -> ShotgateError
     return ShotgateError(message, help="Correct it.", field=(key,)).with_traceback(error.__traceback__)
 
 
-def value_of(specification: Specification, key: str, bench: Bench) -> Any:
+def value_of(specification: Specification, key: str, subject: Subject) -> Any:
     """What it is, or what it returns if it is a function of the test's `args`."""
-    with bench.opened(specification, key) as found:
+    with subject.opened(specification, key) as found:
         if callable(found):
-            names = keyword_names(found, bench.arguments, key)
+            names = keyword_names(found, subject.arguments, key)
             try:
-                found = found(**{name: bench.arguments[name] for name in names})
+                found = found(**{name: subject.arguments[name] for name in names})
             except Exception as error:
                 raise raised(error, key) from None
         return found.toarray() if hasattr(type(found), "toarray") else found
@@ -126,19 +126,6 @@ def complex_array(value: Any, dimensions: int) -> Complexes:
     return array
 
 
-def other_endian(array: Complexes) -> Complexes:
-    """The vector or the matrix with the order of its qubits reversed."""
-    width = len(array).bit_length() - 1
-    order = np.arange(len(array)).reshape([2] * width).T.ravel()
-    return array[order] if array.ndim == 1 else array[np.ix_(order, order)]
-
-
-def amplitude_text(amplitude: complex) -> str:
-    """A complex number, as short as it can be to six decimals."""
-    real, imaginary = round(amplitude.real, 6) + 0.0, round(amplitude.imag, 6) + 0.0
-    return f"{real:g}{imaginary:+g}j" if real and imaginary else f"{imaginary:g}j" if imaginary else f"{real:g}"
-
-
 def pauli_letters(written: object, field: tuple[str | int, ...]) -> str:
     """A product of Paulis, with the first qubit's letter on the left."""
     letters = str(written).upper().replace(" ", "").replace("_", "I")
@@ -146,10 +133,3 @@ def pauli_letters(written: object, field: tuple[str | int, ...]) -> str:
         hint = "Write one of I, X, Y and Z for each qubit, like ZIX."
         raise ShotgateError(f"`{written}` is not a product of Paulis.", help=hint, field=field)
     return letters
-
-
-def require_length(letters: str, width: int, field: tuple[str | int, ...]) -> None:
-    """Raise unless there is a letter, or a bit, for each qubit."""
-    if len(letters) != width:
-        message = f"`{letters}` is for {len(letters)} qubits, and the check reads {width}."
-        raise ShotgateError(message, help="Give one character for each qubit, with the first on the left.", field=field)

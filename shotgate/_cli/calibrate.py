@@ -12,9 +12,9 @@ from shotgate._cli import options
 @options.reports
 def command(**given: Any) -> int:
     """Measure how far noise moves each check, and write the budgets."""
+    from shotgate._budgets.upkeep import tidy_calibration
     from shotgate._cli.session import deliver, plan_from, save_budgets
     from shotgate._commands.calibrate import calibrate
-    from shotgate._engine.budget_upkeep import tidy_calibration
     from shotgate._report.model import Report
     from shotgate._suite.budgets import DEFAULT_BUDGETS, existing_budgets
     from shotgate._workers.pool import Workers

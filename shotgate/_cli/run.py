@@ -19,20 +19,20 @@ from shotgate._cli import options
 @options.selection
 @options.reports
 def command(**given: Any) -> int:
-    """Gate the suites at PATH (default: suites)."""
+    """RunOptions the suites at PATH (default: suites)."""
     verify_mutants = given["verify_mutants"] or given["everything"]
     if given["mutant"] and verify_mutants:
         raise click.UsageError("--mutant can't be combined with --verify-mutants or --all.")
 
     from shotgate._cli.session import deliver, plan_from
-    from shotgate._commands.run import Gate, run_tests
+    from shotgate._commands.run import RunOptions, run_tests
     from shotgate._report.model import Report
     from shotgate._sources.revision import checked_out, work_tree_of
     from shotgate._suite.budgets import DEFAULT_BUDGETS
     from shotgate._workers.pool import Workers
 
     budgets = given["budgets"] or (DEFAULT_BUDGETS if given["noise"] or given["everything"] else None)
-    gate = Gate(
+    gate = RunOptions(
         None if given["limits_only"] else budgets, verify_mutants, given["mutant"], limits_only=given["limits_only"]
     )
 

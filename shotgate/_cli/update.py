@@ -43,5 +43,5 @@ def command(**given: Any) -> int:
         lines.append("The ideal pass has no failure. To accept a change under noise, run `shotgate calibrate`.")
     if any(assertion.check.has_budget for _, assertion in update.rewritten):
         lines.append("A budget holds for the old value only, so run `shotgate calibrate` if you keep budgets.")
-    click.echo("\n" * bool(update.after or update.left) + printable("\n".join(lines)))
+    click.echo(("\n" if update.after or update.left else "") + printable("\n".join(lines)))
     return int(given["check"] and bool(update.after))

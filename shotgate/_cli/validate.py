@@ -11,9 +11,9 @@ from shotgate._cli import options
 @options.budgets
 def command(**given: Any) -> int:
     """Check the suites at PATH without running them."""
+    from shotgate._budgets.upkeep import unused_warnings
     from shotgate._cli.session import plan_from, working
     from shotgate._commands.validate import validate
-    from shotgate._engine.budget_upkeep import unused_warnings
     from shotgate._report.terminal import make_console, print_problems
     from shotgate._report.wording import plural
 

@@ -5,15 +5,16 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from shotgate import _cost_model as cost_model
 from shotgate._backends.choosing import gather
-from shotgate._checks.guaranteed import GuaranteedCheck
-from shotgate._commands.run import Gate, finish
-from shotgate._engine.budgeting import needs_budgets
-from shotgate._engine.contents import with_contents
-from shotgate._engine.drift import measure_drift
+from shotgate._budgets.contents import with_contents
+from shotgate._budgets.drift import measure_drift
+from shotgate._budgets.limits import needs_budgets
+from shotgate._budgets.own_budgets import own_budget
+from shotgate._checks.outcomes.guaranteed import GuaranteedCheck
+from shotgate._commands.run import RunOptions, finish
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.operation_counts import typical_counts
-from shotgate._engine.own_budgets import own_budget
 from shotgate._engine.passes import run_ideal
 from shotgate._engine.planning import Plan
 from shotgate._engine.programs import Build, build_tests, by_basis
@@ -28,9 +29,8 @@ from shotgate._versions import toolchain_versions
 from shotgate._workers.pool import Task, Workers
 
 DEFAULT_SHOTS = 200_000
-# Modelled seconds of shots: what a noisy check may take to decide, and what calibration takes where that buys more
-# than the default. Ten million are enough for a rate of 1e-5.
-_CHEAP_SECONDS, _MOST_SHOTS = 10.0, 10_000_000
+# Calibration takes more than the default where shots are cheap. Ten million are enough for a rate of 1e-5.
+_MOST_SHOTS = 10_000_000
 _FEWEST_SHOTS = 100
 
 
@@ -70,7 +70,7 @@ def calibrate(plan: Plan, shots: int | None, workers: Workers) -> Report:
     report.budgets = {name: budgets for name, budgets in report.budgets.items() if name not in failed}
     if plan.tests and not any(map(needs_budgets, plan.tests)):
         report.warnings.append(Problem.warning("No selected check needs a budget."))
-    return finish(report, plan, Gate())
+    return finish(report, plan, RunOptions())
 
 
 def _calibrate(job: Pass, shots: int | None) -> _Calibrated:
@@ -88,7 +88,7 @@ def _calibrate(job: Pass, shots: int | None) -> _Calibrated:
                 calibrated.budgets[assertion.name] = budget
                 continue
             needs = [
-                replace(need, shots=shots or DEFAULT_SHOTS) for need in assertion.check.needs(job.terms(assertion))
+                replace(need, shots=shots or DEFAULT_SHOTS) for need in assertion.check.needs(job.context(assertion))
             ]
             experiments = [job.experiment(need, "calibration") for need in needs]
             evidence = [evidence_for(each, need.stripped()) for each, need in zip(experiments, needs, strict=True)]
@@ -99,7 +99,7 @@ def _calibrate(job: Pass, shots: int | None) -> _Calibrated:
 def _sample_size(streams: Sequence[Shots], timeout: float) -> int:
     """It is fixed by the cost model before any shot is seen, as the bound on the drift requires."""
     cost = sum(stream.shot_cost for stream in streams)
-    size = min(max(DEFAULT_SHOTS, _CHEAP_SECONDS / cost), timeout / 4 / cost, _MOST_SHOTS)
+    size = min(max(DEFAULT_SHOTS, cost_model.CHEAP_SHOTS / cost), timeout / 4 / cost, _MOST_SHOTS)
     return max(_FEWEST_SHOTS, int(float(f"{size:.2g}")))
 
 
@@ -111,7 +111,7 @@ def _add_budget(
     shots: int | None,
     operations: dict[str, int],
 ) -> None:
-    test, check, terms = job.test, assertion.check, job.terms(assertion)
+    test, check, context = job.test, assertion.check, job.context(assertion)
     assert isinstance(check, GuaranteedCheck)
     size, cheap_shots = 0, 0.0
     if any(isinstance(each, Shots) for each in evidence):
@@ -121,10 +121,10 @@ def _add_budget(
             stream.draw_up_to(size)
         # A run must be able to draw twice as many: within `max_shots`, or if that is unset, within its spare time.
         cost = sum(stream.shot_cost for stream in streams)
-        most = terms.spare_seconds / cost if terms.spare_seconds else terms.max_shots
-        cheap_shots = min(_CHEAP_SECONDS / cost, _MOST_SHOTS, most / 2)
+        most = context.spare_seconds / cost if context.spare_seconds else context.max_shots
+        cheap_shots = min(cost_model.CHEAP_SHOTS / cost, _MOST_SHOTS, most / 2)
     try:
-        found = measure_drift(check, evidence, terms, slack=test.settings.slack, cheap_shots=cheap_shots)
+        found = measure_drift(check, evidence, context, slack=test.settings.slack, cheap_shots=cheap_shots)
     except ShotgateError as error:
         raise test.locate(error, assertion) from None
     calibrated.versions |= (versions := toolchain_versions(each.simulator for each in evidence))

@@ -11,17 +11,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from shotgate._commands.run import Gate, run_tests
-from shotgate._engine.dormant_branches import fault_suggestion, has_dormant_branch
+from shotgate._authoring.dormant_branches import fault_suggestion, has_dormant_branch
+from shotgate._authoring.program_snapshots import Observed, observe
+from shotgate._authoring.snapshots import Fields
+from shotgate._authoring.subroutine_snapshots import Pinned, pin_subroutine
+from shotgate._authoring.writing import to_yaml
+from shotgate._commands.run import RunOptions, run_tests
 from shotgate._engine.passes import ideal_pass
 from shotgate._engine.planning import plan_of
-from shotgate._engine.program_snapshots import Observed, observe
 from shotgate._engine.programs import Build
-from shotgate._engine.snapshots import Fields
-from shotgate._engine.subroutine_snapshots import Pinned, pin_subroutine
-from shotgate._errors import CutShort, Location, ProgramPanicked, ShotgateError
+from shotgate._errors import CannotFollow, CutShort, Location, ProgramPanicked, ShotgateError
 from shotgate._files import absolute, shown
-from shotgate._model.branches import CannotFollow
 from shotgate._mutation.campaign import ends_and_is_caught
 from shotgate._mutation.generated import list_mutations
 from shotgate._mutation.operators import Mutation
@@ -30,7 +30,6 @@ from shotgate._report.model import Report
 from shotgate._suite.entries import make_tests, parse_program
 from shotgate._suite.model import PlantedMutant, SuiteTest
 from shotgate._suite.schema import SCHEMA_URL
-from shotgate._suite.writing import to_yaml
 from shotgate._workers.pool import Task, Workers
 
 _MUTANTS_TRIED = 24
@@ -101,7 +100,7 @@ def draft_suite(program: str, arguments: Mapping[str, Any], output: Path | None,
     if taken := next((each for each in others if each.exists()), None):
         raise ShotgateError(f"{shown(taken)} already exists.", help="Choose another name with --output.")
     test = test_of(entry | {"assertions": assertions})
-    report = run_tests(plan_of([test]), Gate(replayable=False), workers)
+    report = run_tests(plan_of([test]), RunOptions(replayable=False), workers)
     mutant = _caught_mutant(test, workers) if report.verdict == "pass" else None
     dormant = observed is not None and _has_dormant_branch(test, workers)
     suggestion = fault_suggestion(observed.in_z) if observed and dormant else ""
@@ -207,7 +206,7 @@ def _text(
     entry: Fields, weaknesses: Sequence[str], pinned: Sequence[Pinned], suggestion: str, mutant: Fields | None
 ) -> str:
     def commented(comment: str, items: list[Fields]) -> str:
-        return textwrap.indent(f"# {' '.join(comment.split())}\n" * bool(comment) + to_yaml(items), " " * 6)
+        return textwrap.indent((f"# {' '.join(comment.split())}\n" if comment else "") + to_yaml(items), " " * 6)
 
     parts = [_HEADER, to_yaml({"tests": [entry]})]
     if weaknesses:

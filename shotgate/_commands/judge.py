@@ -6,26 +6,27 @@ from pathlib import Path
 
 import numpy as np
 
+from shotgate import _cost_model as cost_model
+from shotgate._budgets.limits import BudgetSource, calibrate_command, load_budgets, noisy_limits
+from shotgate._budgets.upkeep import following_renames
 from shotgate._checks.base import Check
-from shotgate._checks.outcome_check import OutcomeCheck
+from shotgate._checks.outcomes.base import OutcomeCheck
 from shotgate._checks.values import suggestion
-from shotgate._engine.budget_upkeep import following_renames
-from shotgate._engine.budgeting import BudgetSource, calibrate_command, load_budgets, noisy_limits
+from shotgate._engine.contexts import context_for
 from shotgate._engine.planning import Plan
 from shotgate._engine.results import check_result
-from shotgate._engine.terms import terms_for
 from shotgate._engine.weakness import blind_test, weak_check
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import shown
 from shotgate._model.basis import WrittenBasis, basis_label
-from shotgate._model.evidence import DRAWING_COST, Repertoire, Shots, drawing_without_replacement
-from shotgate._model.finding import Aside, Finding
+from shotgate._model.evidence import PossibleReports, Shots, drawing_without_replacement
+from shotgate._model.finding import Finding, StatisticalNote
 from shotgate._model.outcomes import PANIC
+from shotgate._recordings.reading import Recording, read_recording
+from shotgate._recordings.recorded_shots import recorded_shots
 from shotgate._report.model import Problem, Report, Stage
 from shotgate._suite.budgets import Budget
 from shotgate._suite.model import Assertion, SuiteTest
-from shotgate._suite.recorded_shots import recorded_shots
-from shotgate._suite.recordings import Recording, read_recording
 
 # NumPy deals out no more than this.
 _MOST_SHOTS = 10**9
@@ -75,7 +76,7 @@ def judge_recording(plan: Plan, options: Judging) -> Report:
             report.errors.append(Problem.of(test.locate(error, assertion), test.name))
             report.checks.append(check_result(test, assertion, stage, failed=True))
         else:
-            stopped = Aside(f"It stopped after {finding.shots:,} of the {total:,} shots recorded.")
+            stopped = StatisticalNote(f"It stopped after {finding.shots:,} of the {total:,} shots recorded.")
             notes = [stopped] if finding.shots < total else []
             report.checks.append(check_result(test, assertion, stage, finding, budget=budget, notes=notes))
             report.warnings += weak_check(test, assertion, finding)
@@ -136,7 +137,7 @@ def _judge(
         draw=drawing_without_replacement(counts, np.random.default_rng(test.seed_for("shuffle"))),
         weights=dict.fromkeys(counts, 0),
         available=recorded.total(),
-        shot_cost=DRAWING_COST,
-        repertoire=Repertoire(typical=lambda: counts, conceivable=list),
+        shot_cost=cost_model.DRAWN_SHOT,
+        possible=PossibleReports(typical=lambda: counts, conceivable=list),
     )
-    return check.judge([shots], terms_for(test, assertion, budget, noisy=bool(options.budgets)))
+    return check.judge([shots], context_for(test, assertion, budget, noisy=bool(options.budgets)))

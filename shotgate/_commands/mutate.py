@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from shotgate._commands.run import Gate, finish
+from shotgate._commands.run import RunOptions, finish
 from shotgate._engine.evaluating import evaluate
 from shotgate._engine.passes import blind_tests, ideal_pass, run_ideal
 from shotgate._engine.planning import Plan
@@ -109,7 +109,7 @@ def mutate(plan: Plan, options: Mutating, workers: Workers) -> Report:
     report.warnings += blind_tests(builds, baseline, {})
     if report.errors or not all(results.clean for results in baseline):
         report.warnings.append(Problem.warning("No mutants were tried: the suite must pass unmutated first."))
-        return finish(report, plan, Gate())
+        return finish(report, plan, RunOptions())
     reached = choose_mutations(plan, options, report, workers)
     builds = [replace(build, test=_lenient(build.test)) for build in builds]
     with workers.reporting_cut_short(lambda error: report.errors.append(Problem.of(error))):
@@ -134,7 +134,7 @@ def mutate(plan: Plan, options: Mutating, workers: Workers) -> Report:
     # A survivor that there was no time to study would be called undistinguished, which doesn't fail.
     with workers.reporting_cut_short(lambda error: report.errors.append(Problem.of(error))):
         advise(tried, workers, shared)
-    return finish(report, plan, Gate())
+    return finish(report, plan, RunOptions())
 
 
 def _lenient(test: SuiteTest) -> SuiteTest:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from shotgate._budgets.contents import with_contents
+from shotgate._budgets.limits import BudgetSource, calibrate_command, load_budgets, needs_budgets, noisy_pass
+from shotgate._budgets.upkeep import following_renames
+from shotgate._changes.baselines import build_baselines
+from shotgate._changes.comparing import add_changes
 from shotgate._checks.values import suggestion
-from shotgate._engine.baselines import build_baselines
-from shotgate._engine.budget_upkeep import following_renames
-from shotgate._engine.budgeting import BudgetSource, calibrate_command, load_budgets, needs_budgets
-from shotgate._engine.comparing import add_changes
-from shotgate._engine.contents import with_contents
 from shotgate._engine.evaluating import Pass
-from shotgate._engine.passes import blind_tests, ideal_pass, noisy_pass, run_ideal, run_passes
+from shotgate._engine.passes import blind_tests, ideal_pass, run_ideal, run_passes
 from shotgate._engine.planning import Plan
 from shotgate._engine.programs import Build, build_tests
 from shotgate._engine.results import PassResults
@@ -32,7 +32,7 @@ from shotgate._workers.pool import Workers
 
 
 @dataclass(frozen=True)
-class Gate:
+class RunOptions:
     """What a run does besides the ideal pass."""
 
     # The file for the noisy pass. With none, and without `limits_only`, there is no such pass.
@@ -48,8 +48,8 @@ class Gate:
     base: Revision | None = None
 
 
-def run_tests(plan: Plan, gate: Gate, workers: Workers) -> Report:
-    """Gate the plan's tests, or this shard's part of them."""
+def run_tests(plan: Plan, gate: RunOptions, workers: Workers) -> Report:
+    """RunOptions the plan's tests, or this shard's part of them."""
     mutant = None
     if gate.mutant:
         plan, mutant = _only_mutant(plan, gate.mutant)
@@ -73,7 +73,7 @@ def run_tests(plan: Plan, gate: Gate, workers: Workers) -> Report:
     return finish(report, plan, gate)
 
 
-def finish(report: Report, plan: Plan, gate: Gate) -> Report:
+def finish(report: Report, plan: Plan, gate: RunOptions) -> Report:
     """The report as it is delivered: with replay commands and versions, and its problems in a fixed order."""
     if gate.replayable:
         noisy = ["--noise", "--budgets", shown(gate.budgets)] if gate.budgets else ["--limits-only"]
@@ -100,7 +100,7 @@ def _replay(plan: Plan, name: str, mutant: str | None, *options: str) -> str:
     return shlex.join(words + (["--method", selection.method] if selection.method else []))
 
 
-def _budget_source(plan: Plan, gate: Gate, report: Report) -> BudgetSource | None:
+def _budget_source(plan: Plan, gate: RunOptions, report: Report) -> BudgetSource | None:
     if gate.budgets is None:
         return None
     budgets = None
@@ -112,7 +112,7 @@ def _budget_source(plan: Plan, gate: Gate, report: Report) -> BudgetSource | Non
     return BudgetSource(budgets=budgets, command=calibrate_command(plan.selection.paths, gate.budgets))
 
 
-def _has_noisy_pass(build: Build, gate: Gate) -> bool:
+def _has_noisy_pass(build: Build, gate: RunOptions) -> bool:
     has_limits = gate.limits_only and any(each.check.has_noisy_limits for each in build.test.assertions)
     return bool(build.test.settings.noise and (gate.budgets or has_limits))
 
@@ -159,7 +159,7 @@ def _verify_mutants(
     )
 
 
-def _idle_options(plan: Plan, gate: Gate) -> list[Problem]:
+def _idle_options(plan: Plan, gate: RunOptions) -> list[Problem]:
     warnings = []
     if plan.tests and gate.verify_mutants and not any(test.mutants for test in plan.tests):
         hint = "Plant one under `mutants:`, or run `shotgate mutate`."

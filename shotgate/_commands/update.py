@@ -8,18 +8,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from shotgate._authoring.editing import Splice, decoded
+from shotgate._authoring.restating import Restatement, restate, stated_key
+from shotgate._authoring.rewriting import EditableSuite, Rewrite
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.passes import run_ideal, run_passes
 from shotgate._engine.planning import Plan, Selection, make_plan
 from shotgate._engine.programs import Build, build_tests
-from shotgate._engine.restating import Restatement, restate, stated_key
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import read_limited, shown, write_atomically
 from shotgate._report.model import CheckResult, Problem
 from shotgate._suite.discovery import suite_files
-from shotgate._suite.editing import Splice, decoded
 from shotgate._suite.model import Assertion
-from shotgate._suite.rewriting import EditableSuite, Rewrite
 from shotgate._suite.yaml_tree import MAX_MEGABYTES
 from shotgate._workers.pool import Task, Workers
 
@@ -56,7 +56,7 @@ class Update:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Failure:
+class _FailedCheck:
     build: Build
     assertion: Assertion
     row: CheckResult
@@ -70,7 +70,7 @@ class _Failure:
 class _Candidate:
     """One written value, the failures that share it, and a rewrite that would suit the first of them."""
 
-    failures: list[_Failure]
+    failures: list[_FailedCheck]
     found: Restatement
     rewrite: Rewrite
 
@@ -85,7 +85,7 @@ def plan_update(selection: Selection, workers: Workers) -> Update:
     for build, results in zip(builds, run_ideal(builds, workers), strict=True):
         update.errors += results.errors
         pairs = zip(build.test.assertions, results.checks, strict=True)
-        failures += [_Failure(build=build, assertion=assertion, row=row) for assertion, row in pairs if row.failed]
+        failures += [_FailedCheck(build=build, assertion=assertion, row=row) for assertion, row in pairs if row.failed]
     if update.errors:
         return update
     _require_unchanged(
@@ -127,7 +127,7 @@ def _require_unchanged(contents: Mapping[Path, bytes | None]) -> None:
             raise ShotgateError(message, help="Run it again.", location=Location(file, 0))
 
 
-def _editable_suites(failures: Sequence[_Failure], plan: Plan, update: Update) -> dict[Path, EditableSuite]:
+def _editable_suites(failures: Sequence[_FailedCheck], plan: Plan, update: Update) -> dict[Path, EditableSuite]:
     files = {each.build.test.location.file for each in failures}
     return {
         file: EditableSuite(file, update.before[file], [t for t in plan.known.values() if t.location.file == file])
@@ -136,7 +136,9 @@ def _editable_suites(failures: Sequence[_Failure], plan: Plan, update: Update) -
     }
 
 
-def _restated(failures: Sequence[_Failure], update: Update, workers: Workers) -> Iterator[tuple[_Failure, Restatement]]:
+def _restated(
+    failures: Sequence[_FailedCheck], update: Update, workers: Workers
+) -> Iterator[tuple[_FailedCheck, Restatement]]:
     stated = []
     for failure in failures:
         if failure.row.verdict == "inconclusive":
@@ -157,7 +159,7 @@ def _restated(failures: Sequence[_Failure], update: Update, workers: Workers) ->
 
 
 def _candidates(
-    restated: Iterator[tuple[_Failure, Restatement]], suites: Mapping[Path, EditableSuite], update: Update
+    restated: Iterator[tuple[_FailedCheck, Restatement]], suites: Mapping[Path, EditableSuite], update: Update
 ) -> Iterator[_Candidate]:
     by_place: dict[tuple[Path, int], _Candidate] = {}
     for failure, found in restated:

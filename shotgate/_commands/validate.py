@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from shotgate._checks.base import BLUNTEST_MULTIPLE, Terms
+from shotgate._checks.base import BLUNTEST_MULTIPLE, Context
 from shotgate._checks.values import suggestion
 from shotgate._engine.planning import Plan
 from shotgate._engine.results import round_up
@@ -72,8 +72,8 @@ def _too_slow(test: SuiteTest, assertion: Assertion) -> Problem | None:
         return None
     # An unset `max_shots` rises to hold a small limit, so only the usual `detect` is forecast then.
     multiple = BLUNTEST_MULTIPLE if "max_shots" in test.settings.model_fields_set else math.inf
-    terms = Terms(alpha=assertion.alpha, max_shots=max_shots, multiple=multiple)
-    needed = max(need.shots for need in check.needs(terms))
+    context = Context(alpha=assertion.alpha, max_shots=max_shots, multiple=multiple)
+    needed = max(need.shots for need in check.needs(context))
     if needed <= max_shots:
         return None
     more = f"Set `max_shots: {round_up(needed * 5 // 4)}`, or widen" if needed < FORECAST_LIMIT else "Widen"

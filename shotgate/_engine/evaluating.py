@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from shotgate._backends.choosing import gather
-from shotgate._checks.base import Terms
+from shotgate._checks.base import Context
+from shotgate._engine.built_subject import BuiltSubject
+from shotgate._engine.contexts import context_for
 from shotgate._engine.programs import Build, ProgramKey
-from shotgate._engine.terms import terms_for
-from shotgate._engine.workbench import Workbench
 from shotgate._errors import NothingCounted, ProgramPanicked, ShotgateError
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need
@@ -40,16 +40,18 @@ class Pass:
         """The test that the assertions belong to."""
         return self.build.test
 
-    def terms(self, assertion: Assertion, purpose: str | None = None) -> Terms:
+    def context(self, assertion: Assertion, purpose: str | None = None) -> Context:
         """The conditions that this assertion is judged under."""
         return replace(
-            terms_for(self.test, assertion, self.budgets.get(assertion.name), noisy=self.stage == "noisy"),
+            context_for(self.test, assertion, self.budgets.get(assertion.name), noisy=self.stage == "noisy"),
             explain=self.explain,
-            bench=Workbench(
-                build=self.build,
-                noisy=self.stage == "noisy",
-                experiment=lambda build, need: replace(self, build=build).experiment(need, purpose),
-            ),
+            subject=self.subject(purpose),
+        )
+
+    def subject(self, purpose: str | None = None) -> BuiltSubject:
+        """The test's program and specifications, for a check to question."""
+        return BuiltSubject(
+            build=self.build, experiment=lambda build, need: replace(self, build=build).experiment(need, purpose)
         )
 
     def experiment(self, need: Need, purpose: str | None = None) -> Experiment:
@@ -67,6 +69,7 @@ class Pass:
             method=test.settings.method,
             simulator=settings.simulator,
             counts_panics=settings.panics == "count",
+            endian=settings.endian,
         )
 
 
@@ -106,7 +109,7 @@ def _made_for_shots(job: Pass, assertion: Assertion, judgement: Judgement) -> bo
         return False
     if not (finding := judgement.finding):
         return True
-    rotated = not job.experiment(assertion.check.needs(job.terms(assertion))[0]).basis.is_z
+    rotated = not job.experiment(assertion.check.needs(job.context(assertion))[0]).basis.is_z
     return rotated and finding.exact and finding.verdict is Verdict.FAIL
 
 
@@ -115,7 +118,7 @@ def _evaluate(job: Pass) -> dict[str, Judgement]:
     judgements: dict[str, Judgement] = {}
     for assertion in job.assertions:
         try:
-            needs = assertion.check.needs(job.terms(assertion))
+            needs = assertion.check.needs(job.context(assertion))
             wants[assertion.name] = [_Wanted(job.experiment(need), need.stripped()) for need in needs]
         except ShotgateError as error:
             judgements[assertion.name] = Judgement(error=error, program_failed=True)
@@ -124,7 +127,7 @@ def _evaluate(job: Pass) -> dict[str, Judgement]:
         evidence = {name: [gathered[each] for each in wanted] for name, wanted in wants.items()}
         for assertion in job.assertions:
             if assertion.name in wants:
-                judgements[assertion.name] = _judge(assertion, evidence[assertion.name], job.terms(assertion))
+                judgements[assertion.name] = _judge(assertion, evidence[assertion.name], job.context(assertion))
     for name, pieces in evidence.items():
         # A program that failed on shots which only another check read has failed this one too.
         if failure := _failure(pieces):
@@ -180,11 +183,11 @@ def _failure(evidence: Sequence[Evidence]) -> ShotgateError | None:
     return next((each.failure for each in evidence if each.failure), None)
 
 
-def _judge(assertion: Assertion, evidence: Sequence[Evidence], terms: Terms) -> Judgement:
+def _judge(assertion: Assertion, evidence: Sequence[Evidence], context: Context) -> Judgement:
     if failure := _failure(evidence):
         return Judgement(error=failure, program_failed=True)
     try:
-        finding = assertion.check.judge(evidence, terms)
+        finding = assertion.check.judge(evidence, context)
     except ShotgateError as error:
         return Judgement(error=error, program_failed=isinstance(error, ProgramPanicked))
     caveats = [] if finding.exact else [note for each in evidence for note in each.notes]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from shotgate._checks import fault_wording
+from shotgate._checks.faults import wording as fault_wording
 from shotgate._engine.evaluating import Pass, evaluate
 from shotgate._engine.programs import ProgramKey
 from shotgate._errors import ShotgateError

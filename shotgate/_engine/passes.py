@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from shotgate._engine.budgeting import BudgetSource, noisy_limits
 from shotgate._engine.evaluating import Judgement, Pass, evaluate
 from shotgate._engine.fault_lines import with_lines
 from shotgate._engine.loose_passes import loose_pass
@@ -26,12 +25,6 @@ from shotgate._workers.pool import Task, Workers
 def ideal_pass(build: Build) -> Pass:
     """The pass over every assertion that isn't left out of the ideal pass."""
     return Pass(build=build, assertions=[each for each in build.test.assertions if each.check.ideal])
-
-
-def noisy_pass(build: Build, source: BudgetSource | None) -> tuple[Pass, PassResults]:
-    """The pass over every assertion that has noisy limits or a budget, and the rows of the others."""
-    limits = noisy_limits(build.test, build.test.assertions, source, build.own, build.noise)
-    return Pass(build=build, assertions=limits.assertions, stage="noisy", budgets=limits.budgets), limits.others
 
 
 def run_ideal(builds: Sequence[Build], workers: Workers) -> list[PassResults]:
@@ -71,7 +64,7 @@ def _run(job: Pass) -> PassResults:
 def _results(job: Pass, judgements: dict[str, Judgement]) -> PassResults:
     test, results = job.test, PassResults()
     for assertion in job.assertions:
-        judgement, needs = judgements[assertion.name], assertion.check.needs(job.terms(assertion))
+        judgement, needs = judgements[assertion.name], assertion.check.needs(job.context(assertion))
         need = needs[0]
         if error := judgement.error:
             if isinstance(error, UncertainReadout) and error.operation is not None and not error.location:
@@ -121,7 +114,7 @@ def blind_tests(
 def _noise_notes(job: Pass, assertion: Assertion, judgement: Judgement) -> Iterator[str]:
     budget, failed = job.budgets.get(assertion.name), judgement.finding and judgement.finding.verdict is Verdict.FAIL
     if failed and budget and budget.operations:
-        program = job.build.program(ProgramKey.of(assertion.check.needs(job.terms(assertion))[0]))
+        program = job.build.program(ProgramKey.of(assertion.check.needs(job.context(assertion))[0]))
         yield from filter(None, [growth(budget.operations, typical_counts(program))])
     if failed and budget:
         yield "If the change is intended, accept it with `shotgate calibrate`."

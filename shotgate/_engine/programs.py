@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from shotgate._checks.base import Terms
+from shotgate._checks.base import Context
 from shotgate._errors import NoBasis, ShotgateError
 from shotgate._files import shown
 from shotgate._model.basis import Basis
@@ -30,11 +30,12 @@ class ProgramKey(NamedTuple):
     basis: Basis
     against: str | None = None
     form: Form = "outcomes"
+    with_lines: bool = False
 
     @classmethod
     def of(cls, need: Need) -> "ProgramKey":
         """The Program that this evidence is about."""
-        return cls(need.basis, need.against, need.form)
+        return cls(need.basis, need.against, need.form, need.with_lines)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +85,7 @@ class Build:
     def compiled(self, key: ProgramKey, *, with_lines: bool = False) -> Program:
         """Compile and build one Program afresh."""
         with self.revision.entered() if self.revision else contextlib.nullcontext():
-            program = compile_program(replace(self.request(key), with_lines=with_lines)).build()
+            program = compile_program(replace(self.request(key), with_lines=with_lines or key.with_lines)).build()
         for file in () if key.against else self.alteration.texts:
             if not any(file.samefile(other) for other in program.sources):
                 raise ShotgateError(f"The program never imports {shown(file)}.", help="Correct the mutant's `file`.")
@@ -103,7 +104,7 @@ def _reusable(
     """
     switched = None
     for other, found in programs.items():
-        if (other.against, other.form) != (key.against, key.form) or isinstance(found, NoBasis):
+        if other._replace(basis=key.basis) != key or isinstance(found, NoBasis):
             continue
         if isinstance(found, ShotgateError) or found.returned is None:
             return found
@@ -124,7 +125,7 @@ def by_basis(assertions: Sequence[Assertion]) -> list[list[Assertion]]:
 def keys_of(assertions: Iterable[Assertion]) -> list[ProgramKey]:
     """The Programs that these assertions are judged on, in either pass."""
     checks = (each.check if each.check.ideal else each.check.under_noise() for each in assertions)
-    return list(dict.fromkeys(ProgramKey.of(need) for check in checks for need in check.needs(Terms())))
+    return list(dict.fromkeys(ProgramKey.of(need) for check in checks for need in check.needs(Context())))
 
 
 def build_tests(builds: Sequence[Build], workers: Workers) -> list[Build]:

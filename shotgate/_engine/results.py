@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from shotgate._checks.outcome_check import OutcomeCheck
+from shotgate._checks.outcomes.base import OutcomeCheck
 from shotgate._errors import Location
 from shotgate._files import shown
 from shotgate._model.basis import basis_label
-from shotgate._model.finding import Aside, Finding, Quantity
+from shotgate._model.finding import Finding, Quantity, StatisticalNote
 from shotgate._model.outcomes import natural_order
 from shotgate._report.faults import FaultMap
 from shotgate._report.model import CheckResult, Problem, Report, Share, Stage
@@ -87,7 +87,7 @@ def check_result(
         program_file=shown(program_at.file) if program_at else None,
         program_line=program_at.line if program_at else None,
         notes=all_notes,
-        asides=[note for note in all_notes if isinstance(note, Aside)],
+        asides=[note for note in all_notes if isinstance(note, StatisticalNote)],
         **(_figures(assertion, finding, budget) if finding else {}),
     )
 

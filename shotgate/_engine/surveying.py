@@ -4,19 +4,18 @@ import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from shotgate import _cost_model as cost_model
 from shotgate._backends.choosing import gather
-from shotgate._checks.outcome_check import OutcomeCheck
-from shotgate._checks.reading import Reader, choose_tags
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._errors import ShotgateError
+from shotgate._model.basis import Basis
 from shotgate._model.evidence import Outcomes, Shots
 from shotgate._model.experiment import NeedOutcomes
+from shotgate._reading.reader import OutcomeView, Reader
 from shotgate._report.model import Stage
 
 _FEWEST_SHOTS, _USUAL_SHOTS, _MOST_SHOTS = 100, 10_000, 1_000_000
-# The share of the test's `timeout` that one survey may be modelled to take.
-_TIME_SHARE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,16 +26,18 @@ class Survey:
     shots: int
 
 
-def survey(build: Build, check: OutcomeCheck, *, seconds: float, purpose: str, stage: Stage = "ideal") -> Survey:
-    """The outcomes as `check` reads them, from about that many modelled seconds of shots. For a worker."""
-    need = NeedOutcomes(basis=check.read_basis, shots=_USUAL_SHOTS)
+def survey(
+    build: Build, basis: Basis, view: OutcomeView, *, seconds: float, purpose: str, stage: Stage = "ideal"
+) -> Survey:
+    """The outcomes in this basis and view, from about that many modelled seconds of shots. For a worker."""
+    need = NeedOutcomes(basis=basis, shots=_USUAL_SHOTS)
     job = Pass(build=build.including([ProgramKey.of(need)]), assertions=(), stage=stage)
     with contextlib.closing(gather(job.experiment(need, purpose), need)) as evidence:
         assert isinstance(evidence, Outcomes)
         if isinstance(evidence, Shots):
-            affordable = min(seconds, build.test.settings.timeout * _TIME_SHARE) / evidence.shot_cost
+            affordable = min(seconds, build.test.settings.timeout * cost_model.SURVEY_SHARE) / evidence.shot_cost
             evidence.draw_up_to(int(max(_FEWEST_SHOTS, min(_MOST_SHOTS, affordable))))
-        weights = Reader(check, choose_tags(check, evidence)).weigh(evidence.weights)
+        weights = Reader.of(view, evidence).weigh(evidence.weights)
     if not (total := sum(weights.values())):
         raise ShotgateError("No shot met `given`.")
     return Survey(weights=weights, shots=int(total) if isinstance(evidence, Shots) else 0)

@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from shotgate._checks.unitary import Columns, gap
+from shotgate._backends.states.branch import Following
+from shotgate._backends.states.branches import branches_of
+from shotgate._backends.states.columns import Columns
 from shotgate._engine.programs import Build, ProgramKey
-from shotgate._engine.workbench import branches_of
 from shotgate._errors import ShotgateError
-from shotgate._model.branches import NeedBranches, Route, empty_body
 from shotgate._model.circuit import Circuit
 from shotgate._model.experiment import Need
 from shotgate._model.faults import COLLAPSING, NeedFaults
+from shotgate._model.state_questions import NeedRegisters
+from shotgate._quantum.operators import gap
 from shotgate._selene.replaying import replayer_for
 
 # The builds are compared on the paths of no 1, and of a single 1 among this many first results.
@@ -64,13 +66,12 @@ def _two_qubit_gates_removed(build: Build, key: ProgramKey) -> int:
 def undoes_itself(build: Build) -> bool:
     """Whether the subroutine has gates, and yet leaves every state as it was, as a mirror circuit does."""
     with contextlib.suppress(ShotgateError):
-        program = build.compiled(ProgramKey.of(NeedBranches()), with_lines=True)
+        program = build.compiled(ProgramKey.of(NeedRegisters()), with_lines=True)
         [trace] = replayer_for(program).replay([b""])
         columns = Columns(program.registers, (), "big")
         if columns.width > _MOST_QUBITS or all(each.kind in COLLAPSING for each in trace.circuit.operations):
             return False
         start = columns.random_states(0)
-        [untouched] = empty_body(program.registers).follow(start, Route())
-        branch = next(branches_of(program).follow(start, Route(generator=np.random.default_rng(0))))
-        return gap(columns.outputs(branch, start.inputs), columns.outputs(untouched, start.inputs)) < 1e-9
+        branch = next(branches_of(program).follow(start, Following(generator=np.random.default_rng(0))))
+        return gap(columns.outputs(branch, start.inputs), columns.untouched(start)) < 1e-9
     return False

@@ -11,7 +11,7 @@ _MOST_ROWS = 150
 
 
 @dataclass(frozen=True)
-class Change:
+class BudgetChange:
     """One check's budget before and after, either of which may be missing."""
 
     test: str
@@ -50,15 +50,17 @@ class Change:
         return " → ".join(number(getattr(budget, name)) if budget else "none" for budget in (self.old, self.new))
 
 
-def budget_changes(old: Budgets, new: Budgets) -> list[Change]:
+def budget_changes(old: Budgets, new: Budgets) -> list[BudgetChange]:
     """The loosened ones first."""
     keys = sorted({(test, check) for budgets in (old, new) for test in budgets for check in budgets[test]})
-    changes = [Change(test, check, old.get(test, {}).get(check), new.get(test, {}).get(check)) for test, check in keys]
+    changes = [
+        BudgetChange(test, check, old.get(test, {}).get(check), new.get(test, {}).get(check)) for test, check in keys
+    ]
     changes = _with_renames([change for change in changes if change.old != change.new])
     return sorted(changes, key=lambda change: not change.loosened)
 
 
-def _with_renames(changes: Sequence[Change]) -> list[Change]:
+def _with_renames(changes: Sequence[BudgetChange]) -> list[BudgetChange]:
     """Compare each new budget with a removed one for the same assertion, so that renaming can't hide loosening."""
     removed = [(change, change.old) for change in changes if change.old and not change.new]
     paired, claimed = [], []
@@ -73,11 +75,11 @@ def _with_renames(changes: Sequence[Change]) -> list[Change]:
     return [change for change in paired if change not in claimed]
 
 
-def changes_table(changes: Sequence[Change]) -> str:
+def changes_table(changes: Sequence[BudgetChange]) -> str:
     """The changes as a Markdown table."""
     rows = [
         row([each.kind, each.shown_test, code(each.check), *map(each.movement, ("allow", "detect", "drift"))])
         for each in changes[:_MOST_ROWS]
     ]
     rest = f"\n{len(changes) - _MOST_ROWS:,} more are in the diff.\n" if len(changes) > _MOST_ROWS else ""
-    return table_head(["Change", "Test", "Check", "Allow", "Detect", "Drift"]) + "".join(rows) + rest
+    return table_head(["BudgetChange", "Test", "Check", "Allow", "Detect", "Drift"]) + "".join(rows) + rest

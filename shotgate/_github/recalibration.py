@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from shotgate._errors import ShotgateError
 from shotgate._github.api import MAX_TEXT_BYTES, Api, ApiTrouble, checking_answers
-from shotgate._github.budget_changes import Change, changes_table
+from shotgate._github.budget_changes import BudgetChange, changes_table
 from shotgate._github.checkout import checked_out_commit, checkout_of
 from shotgate._github.inputs import Runner
 
@@ -26,7 +26,7 @@ def measured_branch(runner: Runner, budgets_file: Path) -> str | None:
 
 
 @checking_answers()
-def propose(api: Api, runner: Runner, base: str, path: str, content: bytes, changes: Sequence[Change]) -> str:
+def propose(api: Api, runner: Runner, base: str, path: str, content: bytes, changes: Sequence[BudgetChange]) -> str:
     """Open or update the pull request that changes the file at `path` on the branch `base`, and return its address."""
     default = api.request("GET", "")["default_branch"]
     # One branch for each budgets file and base.

@@ -36,7 +36,7 @@ class Circuit:
     # Equal for two circuits only if the program asked for the same operations.
     digest: int
     # The digest as it stood at each measurement. It identifies that measurement on every path that reaches it.
-    checkpoints: tuple[int, ...]
+    measurement_ids: tuple[int, ...]
 
     @cached_property
     def width(self) -> int:
@@ -51,7 +51,12 @@ class Circuit:
     def shared_measurements(self, other: "Circuit") -> int:
         """How many measurements the two circuits make before their operations first differ."""
         if self.digest == other.digest:
-            return len(self.checkpoints)
-        pairs = enumerate(zip(self.checkpoints, other.checkpoints, strict=False))
-        shorter = min(len(self.checkpoints), len(other.checkpoints))
+            return len(self.measurement_ids)
+        pairs = enumerate(zip(self.measurement_ids, other.measurement_ids, strict=False))
+        shorter = min(len(self.measurement_ids), len(other.measurement_ids))
         return next((index for index, (ours, theirs) in pairs if ours != theirs), shorter)
+
+
+def record_phrase(record: Record) -> str:
+    """The words for these measurement results, to follow an input in a witness."""
+    return f", when the measurements give {''.join(map(str, record))}" if record else ""

@@ -39,7 +39,7 @@ def billed_units(*, turns: int, two_qubit_gates: int, resets: int, measurements:
     return turns + 10 * two_qubit_gates + 5 * (resets + measurements)
 
 
-class Mean(NamedTuple):
+class Average(NamedTuple):
     """An average over shots, and how far sampling may have moved it."""
 
     value: float
@@ -61,15 +61,15 @@ class Costs:
         """Whether this count differs from shot to shot."""
         return len({getattr(cost, name) for cost in self.weights}) > 1
 
-    def mean(self, name: str) -> Mean:
+    def mean(self, name: str) -> Average:
         """The average of this count."""
         total = math.fsum(self.weights.values())
         shares = [(getattr(cost, name), weight / total) for cost, weight in self.weights.items()]
         mean = round(math.fsum(count * share for count, share in shares), 6)
         variance = math.fsum((count - mean) ** 2 * share for count, share in shares)
-        return Mean(mean, _STANDARD_ERRORS * math.sqrt(variance / self.shots) if self.shots else 0.0)
+        return Average(mean, _STANDARD_ERRORS * math.sqrt(variance / self.shots) if self.shots else 0.0)
 
-    def hqc(self, job_shots: int = DEFAULT_JOB_SHOTS) -> Mean:
+    def hqc(self, job_shots: int = DEFAULT_JOB_SHOTS) -> Average:
         """The estimated price of one job, in which each shot pays for the branches that it takes."""
         units, scale = self.mean("billed_units"), job_shots / _UNITS_PER_HQC
-        return Mean(round(_HQC_PER_JOB + scale * units.value, 6), scale * units.error)
+        return Average(round(_HQC_PER_JOB + scale * units.value, 6), scale * units.error)

@@ -8,14 +8,12 @@ from itertools import count, islice
 
 import numpy as np
 
+from shotgate import _cost_model as cost_model
 from shotgate._errors import ShotgateError
 from shotgate._model.costs import Costs
 from shotgate._model.outcomes import Shot
 from shotgate._stats.evidence import ROUNDING
 from shotgate._stats.sequential import next_look
-
-# Modelled seconds for a shot from a known distribution. A batch costs the same at any size, so this is nominal.
-DRAWING_COST = 1e-7
 
 # Gives that many more independent shots, as counts. It gives fewer only when there are no more.
 type Draw = Callable[[int], Mapping[Shot, int]]
@@ -43,7 +41,7 @@ class OperationCounts(Evidence):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Repertoire:
+class PossibleReports:
     """What a program can report. None of it depends on the test's seed, so neither does the meaning of an outcome."""
 
     # Every tag in the program's code, where the code is known.
@@ -60,13 +58,13 @@ class Repertoire:
 class Outcomes(Evidence):
     """Evidence about what a program reports."""
 
-    repertoire: Repertoire = field(default_factory=Repertoire)
+    possible: PossibleReports = field(default_factory=PossibleReports)
     # The probability or the count of each shot seen so far.
     weights: dict[Shot, float] = field(default_factory=dict)
 
     def typical(self) -> Mapping[Shot, float]:
         """Weights of the shots that the program usually gives."""
-        return self.repertoire.typical() if self.repertoire.typical else self.weights
+        return self.possible.typical() if self.possible.typical else self.weights
 
     def seen(self) -> list[Shot]:
         """Every shot that is known to occur."""
@@ -75,7 +73,7 @@ class Outcomes(Evidence):
 
     def conceivable(self) -> list[Shot]:
         """The shots seen, and those that other measurement results would give."""
-        return [*self.seen(), *(self.repertoire.conceivable() if self.repertoire.conceivable else ())]
+        return [*self.seen(), *(self.possible.conceivable() if self.possible.conceivable else ())]
 
     def computed(self) -> "Distribution | None":
         """As much of the exact distribution as is known."""
@@ -107,7 +105,7 @@ class Distribution(Outcomes):
             counts = generator.multinomial(size, chances / chances.sum()).tolist()
             return {shot: hits for shot, hits in zip(self.weights, counts, strict=True) if hits}
 
-        return Shots(draw=draw, shot_cost=DRAWING_COST, repertoire=self.repertoire, simulator=self.simulator)
+        return Shots(draw=draw, shot_cost=cost_model.DRAWN_SHOT, possible=self.possible, simulator=self.simulator)
 
 
 @dataclass(kw_only=True, eq=False)

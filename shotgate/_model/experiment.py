@@ -1,9 +1,11 @@
 """One way of running a program, and what a check needs to learn from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from shotgate._model.basis import Basis
+from shotgate._model.evidence import Evidence
 from shotgate._model.noise import NoiseModel
 from shotgate._model.program import Program
 from shotgate._model.registers import Form
@@ -27,16 +29,25 @@ class Experiment:
     simulator: Simulator = "auto"
     # Whether a panic is the outcome `panic`, and not an error.
     counts_panics: bool = False
+    endian: str = "big"
+    # For a backend that answers one question from the answers to others: asks of the same test, in the same pass.
+    # Whoever asks must close the evidence.
+    ask: "Callable[[Need], Evidence] | None" = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Need:
-    """Evidence that a check asks for. Each subclass is a kind of evidence, which some backends provide."""
+    """A question that a check asks. Each subclass is a kind of question, and names the Evidence that answers it.
+
+    It says what is wanted and never how to get it, so that any backend that can may answer.
+    """
 
     basis: Basis = field(default_factory=Basis)
     # The test whose program it is about, if not the check's own.
     against: str | None = None
     form: Form = "outcomes"
+    # Whether it is to be asked of an unoptimised build, whose operations have lines.
+    with_lines: bool = False
     # About how many shots the check would take if it were sampled.
     shots: int = field(default=0, compare=False)
     # Whether those shots are to hold a small limit. They may then be out of reach, so computing is worth more effort.

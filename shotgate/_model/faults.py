@@ -20,16 +20,11 @@ class Fault(NamedTuple):
     """What goes wrong at one operation of a path: a Pauli before a gate, or a flip of a reset or a read-out."""
 
     operation: int
-    # Two bits for each qubit, the first qubit's lowest: 1 is X, 2 is Z and 3 is Y. A flip is 1.
+    # By its number in `_quantum/paulis.py`. A flip is 1.
     pauli: int
 
 
 type FaultSet = tuple[Fault, ...]
-
-
-def paulis_at(operation: Operation) -> range:
-    """Every fault that Selene's depolarizing model can cause at this operation."""
-    return range(1, 2 if operation.kind in COLLAPSING else 4 ** len(operation.wires))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -68,7 +63,7 @@ class Harm:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sweep:
+class FaultSweep:
     """What came of trying every set of up to `most` faults. A set counts once for each path that it can lie on."""
 
     most: int
@@ -110,7 +105,7 @@ class FaultSweeps(Evidence):
     """Sweeps over a program's faults, made when a check asks, as the first fatal set makes larger ones needless."""
 
     # Tries single faults, then pairs, and so on, and gives the first sweep with a fatal set, or else the last.
-    search: Callable[[Search], Sweep]
+    search: Callable[[Search], FaultSweep]
 
 
 @dataclass(frozen=True, kw_only=True)

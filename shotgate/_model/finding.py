@@ -15,7 +15,7 @@ DISALLOWED = "P(disallowed)"
 type Impostor = Literal["random", "empty"]
 
 
-class Aside(str):
+class StatisticalNote(str):
     """A note on the statistics behind a verdict. The terminal leaves it out for a check that passes."""
 
 

@@ -1,10 +1,12 @@
 """The named groups of qubits that a subroutine borrows, or that a program returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 # What a Program is compiled for: to report outcomes, or to show which wires hold its registers, alone or controlled.
 type Form = Literal["outcomes", "marked", "controlled"]
+# A value for each register.
+type Values = tuple[int, ...]
 
 # A marked Program outputs the state of its registers under these tags: as they go in, and as they come out.
 ENTERING, LEAVING = "shotgate:in", "shotgate:out"
@@ -39,7 +41,11 @@ def places(registers: Iterable[Register]) -> dict[str, range]:
     return found
 
 
-def bit_text(value: int, width: int, endian: str) -> str:
-    """The value as an outcome string, with the register's first qubit on the left."""
-    text = f"{value:0{width}b}"
-    return text if endian == "big" else text[::-1]
+def values_text(values: Mapping[str, int]) -> str:
+    """Registers' values as a witness gives them."""
+    return ", ".join(f"{name}={value}" for name, value in values.items())
+
+
+def named_values(values: Sequence[int], registers: Sequence[Register]) -> dict[str, int]:
+    """The values by their registers' names."""
+    return {register.name: value for register, value in zip(registers, values, strict=True)}

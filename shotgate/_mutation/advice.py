@@ -7,9 +7,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from shotgate._checks.base import Check
-from shotgate._checks.outcome_check import OutcomeCheck
-from shotgate._engine.final_states import (
+from shotgate._authoring.final_states import (
     SAME,
     FinalState,
     distance,
@@ -18,9 +16,12 @@ from shotgate._engine.final_states import (
     marked_state,
     usual_parts,
 )
-from shotgate._engine.pinning import candidate_bases, gap_in, pinning_bases, written_basis
+from shotgate._authoring.pinning import candidate_bases, gap_in, pinning_bases, written_basis
+from shotgate._authoring.snapshots import Fields, snapshot_key
+from shotgate._authoring.writing import to_yaml
+from shotgate._checks.base import Check
+from shotgate._checks.outcomes.base import OutcomeCheck
 from shotgate._engine.programs import Build, ProgramKey
-from shotgate._engine.snapshots import Fields, snapshot_key
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis, WrittenBasis, basis_label
 from shotgate._model.program import Program
@@ -33,7 +34,6 @@ from shotgate._report.model import MutantResult, Remedy
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.budgets import stored_arguments
 from shotgate._suite.model import SuiteTest
-from shotgate._suite.writing import to_yaml
 from shotgate._workers.pool import Task, Workers
 
 _OUTCOMES, _MARKED = ProgramKey(Basis()), ProgramKey(Basis(), form="marked")
@@ -59,7 +59,7 @@ class _Original:
 
 
 @dataclass(kw_only=True)
-class _Comparison:
+class _Contrast:
     """How one mutant compares with one test's original."""
 
     same: bool = False
@@ -74,12 +74,12 @@ class _Comparison:
 
 
 @dataclass
-class _Case:
+class _Survivor:
     """A survivor, and one test that it survived."""
 
     mutant: Mutant
     build: Build
-    found: _Comparison = field(default_factory=_Comparison)
+    found: _Contrast = field(default_factory=_Contrast)
 
     @property
     def name(self) -> str:
@@ -102,9 +102,11 @@ def advise(
     tried: Sequence[tuple[Mutant, MutantResult]], workers: Workers, shared: Mapping[str, SharedBuild] | None = None
 ) -> None:
     """Give each mutant that was missed an assertion that would catch it, or the reason that there is none."""
-    missed = [(result, [_Case(m, job.build) for job in m.passes]) for m, result in tried if result.verdict == "missed"]
+    missed = [
+        (result, [_Survivor(m, job.build) for job in m.passes]) for m, result in tried if result.verdict == "missed"
+    ]
 
-    def unexplained() -> list[_Case]:
+    def unexplained() -> list[_Survivor]:
         open_ = (its for _, its in missed if not any(case.found.assertions or case.found.hint for case in its))
         return [case for its in open_ for case in its]
 
@@ -129,9 +131,9 @@ def advise(
 
 
 def _for_each_test[Found](
-    cases: Sequence[_Case], phase: str, work: Callable[[list[_Case]], Found], workers: Workers
+    cases: Sequence[_Survivor], phase: str, work: Callable[[list[_Survivor]], Found], workers: Workers
 ) -> dict[str, Found | ShotgateError]:
-    groups: dict[str, list[_Case]] = {}
+    groups: dict[str, list[_Survivor]] = {}
     for case in cases:
         groups.setdefault(case.name, []).append(case)
     tasks = [Task(functools.partial(work, its), its[0].build.test.settings.timeout) for its in groups.values()]
@@ -139,17 +141,17 @@ def _for_each_test[Found](
 
 
 def _update(
-    cases: Sequence[_Case],
-    work: Callable[[_Case], _Comparison],
+    cases: Sequence[_Survivor],
+    work: Callable[[_Survivor], _Contrast],
     workers: Workers,
-    programs: Callable[[_Case], list[Program]] = lambda _: [],
+    programs: Callable[[_Survivor], list[Program]] = lambda _: [],
 ) -> None:
     tasks = [Task(functools.partial(work, case), case.build.test.settings.timeout) for case in cases]
     for case, found in zip(cases, map_in_batches(workers, "Survivors", tasks, list(map(programs, cases))), strict=True):
         case.found = replace(case.found, obstacle=found.message) if isinstance(found, ShotgateError) else found
 
 
-def _study(cases: Sequence[_Case], shared: Mapping[str, SharedBuild]) -> _Original:
+def _study(cases: Sequence[_Survivor], shared: Mapping[str, SharedBuild]) -> _Original:
     build, test = cases[0].build, cases[0].build.test
     is_subroutine = bool(build.own and any(each.borrowed for each in build.own.registers))
     key = _MARKED if is_subroutine else _OUTCOMES
@@ -176,16 +178,16 @@ def _study(cases: Sequence[_Case], shared: Mapping[str, SharedBuild]) -> _Origin
     return original
 
 
-def _compare(case: _Case, original: _Original) -> _Comparison:
+def _compare(case: _Survivor, original: _Original) -> _Contrast:
     test, ours = case.build.test, original.state
     if ours is None or original.adviser is None:
-        return _Comparison(obstacle=original.obstacle, bases_to_try="ZXY")
+        return _Contrast(obstacle=original.obstacle, bases_to_try="ZXY")
     try:
         program = case.altered(original.shared).including([original.key]).program(original.key)
         theirs = final_state(program, test, ours.read_tags)
     except ShotgateError as error:
-        return _Comparison(obstacle=error.message, bases_to_try="ZXY")
-    found = _Comparison(differs=distance(ours, theirs) > SAME, same_circuits=theirs.circuits in original.circuits)
+        return _Contrast(obstacle=error.message, bases_to_try="ZXY")
+    found = _Contrast(differs=distance(ours, theirs) > SAME, same_circuits=theirs.circuits in original.circuits)
     found.same = not found.differs and ours.complete and theirs.complete
     found.assertions = ancilla_assertions(ours, theirs)
     if found.same and original.finer:
@@ -210,10 +212,12 @@ def _compare(case: _Case, original: _Original) -> _Comparison:
     return found
 
 
-def _try_bases(unexplained: Callable[[], list[_Case]], originals: Mapping[str, _Original], workers: Workers) -> None:
+def _try_bases(
+    unexplained: Callable[[], list[_Survivor]], originals: Mapping[str, _Original], workers: Workers
+) -> None:
     views: dict[tuple[str, str], View] = {}
 
-    def look(cases: Sequence[_Case]) -> None:
+    def look(cases: Sequence[_Survivor]) -> None:
         wanted = {(c.name, basis_label(basis)): (c.build, basis) for c in cases for basis in c.found.bases_to_try}
         tasks = [
             Task(functools.partial(view_of, build, basis, originals[name].shared), build.test.settings.timeout)
@@ -230,7 +234,7 @@ def _try_bases(unexplained: Callable[[], list[_Case]], originals: Mapping[str, _
     look(blind)
 
 
-def _in_bases(case: _Case, views: Mapping[tuple[str, str], View]) -> _Comparison:
+def _in_bases(case: _Survivor, views: Mapping[tuple[str, str], View]) -> _Contrast:
     found, built = case.found, Build(test=case.build.test).programs
     for view in filter(None, (views.get((case.name, basis_label(basis))) for basis in found.bases_to_try)):
         with contextlib.suppress(ShotgateError):
@@ -262,7 +266,7 @@ def _with_one_fault(check: Check) -> Fields | None:
     return None
 
 
-def _with_faults(case: _Case, candidates: list[Fields]) -> _Comparison:
+def _with_faults(case: _Survivor, candidates: list[Fields]) -> _Contrast:
     # Where a fault can happen depends on the very gates, so this takes the build that the real gate would make.
     build = case.mutant.bug.alone().put_in(case.build)[0]
     build = replace(build, alteration=replace(build.alteration, skips_optimising=False))
@@ -271,7 +275,7 @@ def _with_faults(case: _Case, candidates: list[Fields]) -> _Comparison:
     )
 
 
-def _explain(result: MutantResult, cases: Sequence[_Case]) -> None:
+def _explain(result: MutantResult, cases: Sequence[_Survivor]) -> None:
     found, bug = [case.found for case in cases], cases[0].mutant.bug
     result.remedies = [_remedy(case.build.test, fields) for case in cases for fields in case.found.assertions]
     result.bases_tried = list(dict.fromkeys(basis for each in found for basis in each.bases_tried))

@@ -6,12 +6,12 @@ from itertools import cycle, islice
 
 import numpy as np
 
+from shotgate._authoring.final_states import flags_of
+from shotgate._authoring.snapshots import Fields, Snapshot, snapshot_key, take_snapshot
+from shotgate._authoring.state_snapshots import MOST_ROWS
 from shotgate._checks.catalog import parse_check
 from shotgate._engine.evaluating import Pass, evaluate
-from shotgate._engine.final_states import flags_of
 from shotgate._engine.programs import Build, keys_of
-from shotgate._engine.snapshots import Fields, Snapshot, snapshot_key, take_snapshot
-from shotgate._engine.state_snapshots import MOST_ROWS
 from shotgate._errors import NoBasis
 from shotgate._model.basis import WrittenBasis
 from shotgate._mutation.generated import SharedBuild

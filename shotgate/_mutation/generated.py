@@ -4,13 +4,13 @@ import functools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from shotgate._checks.base import Terms
+from shotgate._checks.base import Context
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import shown
-from shotgate._model.branches import NeedBranches
 from shotgate._model.experiment import NeedOutcomes
 from shotgate._model.program import Program
+from shotgate._model.state_questions import NeedRegisters
 from shotgate._mutation.operators import Mutation, edits
 from shotgate._mutation.rewriting import Generated, mutated
 from shotgate._mutation.unreached import unreached
@@ -42,9 +42,9 @@ def survey_mutations(test: SuiteTest) -> tuple[list[Mutation], list[ShotgateErro
 
 def is_blind_to_gates(test: SuiteTest) -> bool:
     """Whether the test's ideal checks see only outcomes and states, and not which gates brought those about."""
-    needs = (need for each in test.assertions if each.check.ideal for need in each.check.needs(Terms()))
+    needs = (need for each in test.assertions if each.check.ideal for need in each.check.needs(Context()))
     # Under `control` a global phase counts, which the optimiser needn't keep.
-    return all(type(need) in (NeedOutcomes, NeedBranches) and need.form != "controlled" for need in needs)
+    return all(type(need) in (NeedOutcomes, NeedRegisters) and need.form != "controlled" for need in needs)
 
 
 def unoptimised(build: Build) -> Build:

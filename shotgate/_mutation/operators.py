@@ -91,7 +91,7 @@ class SwapWithNext:
     next_text: str
 
 
-type Change = ReplaceStatement | InsertAfter | ChangeTest | ShiftBound | SwapWithNext
+type SourceChange = ReplaceStatement | InsertAfter | ChangeTest | ShiftBound | SwapWithNext
 
 
 @dataclass(frozen=True)
@@ -100,11 +100,11 @@ class Edit:
 
     mutation: Mutation
     at: Position
-    change: Change
+    change: SourceChange
 
 
 @dataclass(frozen=True)
-class _Context:
+class _StatementPlace:
     scope: str
     can_branch: bool
 
@@ -113,7 +113,7 @@ def edits(function: UserFunction) -> list[Edit]:
     """Every bug that can be generated in the function, apart from those on exempt lines."""
     found = []
     repeats: Counter[str] = Counter()
-    top = _Context(function.name, function.can_branch)
+    top = _StatementPlace(function.name, function.can_branch)
     following = dict(_neighbours(function.tree))
     for node, context in _statements(function, function.tree, top):
         header = _header(node)
@@ -142,7 +142,7 @@ def _header(node: ast.stmt) -> ast.stmt | ast.expr:
     return node
 
 
-def _repeats_a_call(change: Change) -> bool:
+def _repeats_a_call(change: SourceChange) -> bool:
     repeated = ast.walk(expression(change.qubit)) if isinstance(change, InsertAfter) else ()
     return any(isinstance(node, ast.Call) for node in repeated)
 
@@ -151,19 +151,21 @@ def _exempt(function: UserFunction, first: int, last: int) -> bool:
     return any(_EXEMPTION.search(line) for line in linecache.getlines(str(function.file))[first - 1 : last])
 
 
-def _statements(function: UserFunction, parent: ast.AST, context: _Context) -> Iterator[tuple[ast.stmt, _Context]]:
+def _statements(
+    function: UserFunction, parent: ast.AST, context: _StatementPlace
+) -> Iterator[tuple[ast.stmt, _StatementPlace]]:
     if isinstance(parent, ast.FunctionDef) and _exempt(function, parent.lineno, parent.lineno):
         return
     for node in ast.iter_child_nodes(parent):
         if isinstance(node, ast.FunctionDef):
             decorators = [ast.unparse(decorator) for decorator in node.decorator_list]
             plain = decorators[0] == "guppy" if decorators else context.can_branch
-            yield from _statements(function, node, _Context(f"{context.scope}.{node.name}", plain))
+            yield from _statements(function, node, _StatementPlace(f"{context.scope}.{node.name}", plain))
         elif isinstance(node, ast.stmt):
             yield node, context
             # A `with` block is a unitary context, where Guppy allows no run-time choice.
             can_branch = context.can_branch and not isinstance(node, ast.With)
-            inner = _Context(context.scope, can_branch)
+            inner = _StatementPlace(context.scope, can_branch)
             yield from _statements(function, node, inner)
 
 
@@ -185,7 +187,9 @@ def _qubits_of(function: UserFunction, node: ast.stmt | None) -> set[str]:
     return set(qubits)
 
 
-def _swaps(function: UserFunction, node: ast.stmt, following: ast.stmt | None) -> Iterator[tuple[str, str, Change]]:
+def _swaps(
+    function: UserFunction, node: ast.stmt, following: ast.stmt | None
+) -> Iterator[tuple[str, str, SourceChange]]:
     """Even where two gates commute, their order decides how far a fault between them spreads."""
     if following and _qubits_of(function, node) & _qubits_of(function, following):
         text, next_text = ast.unparse(node), ast.unparse(following)
@@ -193,7 +197,7 @@ def _swaps(function: UserFunction, node: ast.stmt, following: ast.stmt | None) -
             yield "reorder", f"run `{next_text}` before `{text}`", SwapWithNext(position(following), text, next_text)
 
 
-def _changes(function: UserFunction, node: ast.stmt) -> Iterator[tuple[str, str, Change]]:
+def _changes(function: UserFunction, node: ast.stmt) -> Iterator[tuple[str, str, SourceChange]]:
     match node:
         case ast.Expr(ast.Call() as call) | ast.Assign(_, ast.Call() as call) | ast.Return(ast.Call() as call):
             if gate := _gate(function, call):
@@ -244,7 +248,7 @@ def _acts_on_qubits(function: UserFunction, branch: ast.If | ast.While) -> bool:
 
 def _gate_changes(
     node: ast.Expr | ast.Assign | ast.Return, call: ast.Call, gate: Gate
-) -> Iterator[tuple[str, str, Change]]:
+) -> Iterator[tuple[str, str, SourceChange]]:
     qubits, shown = GATES[gate.name], f"`{ast.unparse(call)}`"
     family = f"{HELPER}{'functional_' if gate.functional else ''}"
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from shotgate._mutation.operators import (
     INSERTED,
-    Change,
     ChangeTest,
     InsertAfter,
     Mutation,
     ReplaceStatement,
     ShiftBound,
+    SourceChange,
     SwapWithNext,
     edits,
 )
@@ -31,7 +31,7 @@ class Generated:
 
 def mutated(function: UserFunction, generated: Generated) -> ast.FunctionDef | None:
     """The function's definition with the bugs that are in it, or None if there are none."""
-    changes: dict[Position, list[tuple[int, Change]]] = {}
+    changes: dict[Position, list[tuple[int, SourceChange]]] = {}
     for edit in edits(function):
         if edit.mutation in generated.numbers:
             for at, change in _by_statement(edit.at, edit.change):
@@ -43,14 +43,14 @@ def mutated(function: UserFunction, generated: Generated) -> ast.FunctionDef | N
     return tree
 
 
-def _by_statement(at: Position, change: Change) -> list[tuple[Position, Change]]:
+def _by_statement(at: Position, change: SourceChange) -> list[tuple[Position, SourceChange]]:
     if isinstance(change, SwapWithNext):
         return [(at, ReplaceStatement(change.next_text)), (change.next_at, ReplaceStatement(change.text))]
     return [(at, change)]
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, changes: Mapping[Position, list[tuple[int, Change]]], switched: bool) -> None:
+    def __init__(self, changes: Mapping[Position, list[tuple[int, SourceChange]]], switched: bool) -> None:
         self._changes, self._switched = changes, switched
         self._needs_switch = False
 
@@ -81,7 +81,7 @@ class _Rewriter(ast.NodeTransformer):
         return statements
 
 
-def _insertions(changes: Sequence[tuple[int, Change]], switched: bool) -> Iterator[str]:
+def _insertions(changes: Sequence[tuple[int, SourceChange]], switched: bool) -> Iterator[str]:
     """The calls that follow a statement. One call switches all of a qubit's gates, as branches are slow to compile."""
     numbers = {change: number for number, change in changes if isinstance(change, InsertAfter)}
     if not switched:

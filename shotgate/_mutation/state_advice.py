@@ -5,12 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shotgate._checks.unitary import MOST_MATRIX_QUBITS, Columns
-from shotgate._engine.final_states import SAME, FinalState, usual_parts
-from shotgate._engine.pinning import candidate_bases, chances_in, stabilizers_of
-from shotgate._engine.snapshots import Fields
-from shotgate._engine.state_snapshots import Selected, conditions, number_field, select
-from shotgate._model.amplitudes import Complexes, weights, with_paulis
+from shotgate._authoring.final_states import SAME, FinalState, usual_parts
+from shotgate._authoring.pinning import candidate_bases, chances_in, stabilizers_of
+from shotgate._authoring.snapshots import Fields
+from shotgate._authoring.state_snapshots import Selected, conditions, number_field, select
+from shotgate._backends.states.columns import Columns
+from shotgate._model.arrays import Complexes
+from shotgate._model.registers import named_values
+from shotgate._model.state_questions import MOST_MATRIX_QUBITS
+from shotgate._quantum.amplitudes import weights
+from shotgate._quantum.bit_order import other_endian, values_of
+from shotgate._quantum.operators import without_global_phase
+from shotgate._quantum.paulis import with_paulis
 from shotgate._stats.evidence import Floats
 from shotgate._suite.model import SuiteTest
 
@@ -103,11 +109,12 @@ def operator_assertions(original: FinalState, test: SuiteTest) -> list[Fields]:
     size = original.inputs
     if others or part.shape != (size * size, 1) or size > 4 or test.settings.outputs:
         return []
-    order = [0, 2, 1, 3] if size == 4 and test.settings.endian == "little" else list(range(size))
-    matrix = (part.reshape(size, size) * size**0.5)[order][:, order]
+    matrix = part.reshape(size, size) * size**0.5
+    if test.settings.endian == "little":
+        matrix = other_endian(matrix)
     if not np.allclose(matrix @ matrix.conj().T, np.eye(size)):
         return []
-    matrix = matrix * np.exp(-1j * np.angle(matrix[np.abs(matrix[:, 0]).round(9).argmax(), 0]))
+    matrix = without_global_phase(matrix)
     return [
         {"type": "unitary", "expected": [list(map(number_field, row)) for row in (matrix.round(10) + 0.0).tolist()]}
     ]
@@ -132,9 +139,8 @@ def other_input(original: FinalState, mutated: FinalState, test: SuiteTest) -> s
         )
     if gaps.max() < 1e-10:
         return "It differs only on superpositions of inputs, which `unitary` sees, or `computes` with `phases: same`."
-    bits, values = iter(f"{int(gaps.round(9).argmax()):0{columns.width}b}"), []
-    for register in original.registers:
-        text = "".join(next(bits) for _ in range(register.width))
-        values.append(f"{register.name}: {int((text if test.settings.endian == 'big' else text[::-1]) or '0', 2)}")
+    bits = map(int, f"{int(gaps.round(9).argmax()):0{columns.width}b}")
+    found = named_values(values_of(bits, original.registers, test.settings.endian), original.registers)
+    values = [f"{name}: {value}" for name, value in found.items()]
     check = "`computes` with `phases: any`" if measures else "`computes`"
     return f"It differs on another input. Add a test with `inputs: {{{', '.join(values)}}}`, or use {check}."

@@ -48,7 +48,7 @@ class SuiteFile(pytest.File):
         return self._reports[test.name, noisy]
 
     def run(self, test: SuiteTest, **options: Any) -> Report:
-        from shotgate._commands.run import Gate, run_tests
+        from shotgate._commands.run import RunOptions, run_tests
 
         collected = self.config.stash[_COLLECTED]
         others = [other for other in collected if other.location != test.location or other.name != test.name]
@@ -58,7 +58,7 @@ class SuiteFile(pytest.File):
         errors = [each for each in whole.errors if each.test == test.name]
         plan = Plan(whole.selection, [each for each in whole.tests if each.name == test.name], whole.known, errors)
         with Workers() as workers:
-            return run_tests(plan, Gate(**options), workers)
+            return run_tests(plan, RunOptions(**options), workers)
 
 
 def _fail(report: Report) -> None:

@@ -36,7 +36,7 @@ def change_rows(report: Report) -> Iterator[list[str]]:
     for change in report.changes:
         by_test[change.test].append(change)
     for compared in report.base.tests if report.base else ():
-        notes = ["This test is new."] * (compared.status == "new") + compared.notes
+        notes = ["This test is new.", *compared.notes] if compared.status == "new" else compared.notes
         if notes:
             yield [compared.test, " ".join(notes), "", "", ""]
         yield from map(_cells, by_test[compared.test])
@@ -46,7 +46,7 @@ def _cells(change: Change) -> list[str]:
     difference, error = change.after - change.before, f" ± {_figure(change.error, 2)}" if change.error else ""
     if change.check is None and change.quantity == "distribution":
         return [change.test, f"outcomes in {change.basis}", "", "", f"moved by {_figure(difference)}{error}"]
-    what, share = f"{change.check}: {'noisy ' * (change.stage == 'noisy')}{change.quantity}", ""
+    what, share = f"{change.check}: {'noisy ' if change.stage == 'noisy' else ''}{change.quantity}", ""
     if change.check is None:
         what = _COST_NOUNS.get(change.quantity, change.quantity)
         share = f" ({_signed(100 * difference / change.before, 2)}%)" if change.before else ""
@@ -63,7 +63,7 @@ def _figure(value: float, digits: int = 4) -> str:
 
 
 def _signed(value: float, digits: int = 4) -> str:
-    return "+" * (value > 0) + _figure(value, digits)
+    return ("+" if value > 0 else "") + _figure(value, digits)
 
 
 def cost_rows(report: Report) -> Iterator[list[str]]:
@@ -74,5 +74,5 @@ def cost_rows(report: Report) -> Iterator[list[str]]:
             cells = [
                 f"{worst:,}" if mean == worst else f"mean {_figure(mean)}, worst {worst:,}" for mean, worst in counts
             ]
-            name = check.name + " (noisy)" * (check.stage == "noisy")
+            name = f"{check.name} (noisy)" if check.stage == "noisy" else check.name
             yield [check.test, name, *cells, f"{_figure(check.value)} {check.quantity}"]

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from shotgate._report.parts import ReportPart
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-
-class Change(_Record):
+class Change(ReportPart):
     """One figure of one test, at the base and now."""
 
     test: str
@@ -26,7 +24,7 @@ class Change(_Record):
     basis: str | None = None
 
 
-class ComparedTest(_Record):
+class ComparedTest(ReportPart):
     """How a test's program stands to the base's. It is `unknown` if there was nothing to compare."""
 
     test: str
@@ -34,7 +32,7 @@ class ComparedTest(_Record):
     notes: list[str] = Field(default_factory=list)
 
 
-class Comparison(_Record):
+class Comparison(ReportPart):
     """The commit that a run was compared with, and how each test stands to it."""
 
     commit: str

@@ -2,21 +2,16 @@
 
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict
-
-from shotgate._checks import fault_wording
+from shotgate._checks.faults import wording as fault_wording
 from shotgate._files import shown
 from shotgate._model.faults import FatalFaults, Witness
+from shotgate._report.parts import ReportPart
 
 # Operations to draw. A path that hangs has hundreds of thousands.
 _MOST_DRAWN = 1500
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-
-class FaultWitness(_Record):
+class FaultWitness(ReportPart):
     """One fatal set of faults in words, and the file and line of each of its faults whose line is known."""
 
     text: str
@@ -29,7 +24,7 @@ class FaultWitness(_Record):
         return cls(text=fault_wording.witness(witness), lines=lines)
 
 
-class FaultMap(_Record):
+class FaultMap(ReportPart):
     """The smallest witnesses, and the path of the first with the places where a fault is part of a fatal set."""
 
     witnesses: list[FaultWitness]

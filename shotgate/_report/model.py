@@ -5,12 +5,13 @@ import textwrap
 from collections.abc import Iterable
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, computed_field
+from pydantic import Field, computed_field
 
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import shown
 from shotgate._report.comparison import Change, Comparison
 from shotgate._report.faults import FaultMap
+from shotgate._report.parts import ReportPart
 from shotgate._suite.budgets import Budgets
 
 VERSION = 1
@@ -27,11 +28,7 @@ type MutantVerdict = Literal[
 ]
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-
-class Problem(_Record):
+class Problem(ReportPart):
     """An error or a warning."""
 
     message: str
@@ -67,7 +64,7 @@ class Problem(_Record):
         return problem
 
 
-class Share(_Record):
+class Share(ReportPart):
     outcome: str
     observed: float
     expected: float | None = None
@@ -75,7 +72,7 @@ class Share(_Record):
     unwanted: bool = False
 
 
-class CheckResult(_Record):
+class CheckResult(ReportPart):
     test: str
     name: str
     type: str
@@ -150,7 +147,7 @@ class CheckResult(_Record):
         return max(room, 0.0) if self.verdict == "pass" else room
 
 
-class Remedy(_Record):
+class Remedy(ReportPart):
     """An assertion that would catch a survivor. So would any of its family with a lower `detect`."""
 
     test: str
@@ -168,7 +165,7 @@ class Remedy(_Record):
         return (self.test, self.family) == (other.test, other.family) and self.detect <= other.detect
 
 
-class MutantResult(_Record):
+class MutantResult(ReportPart):
     test: str
     name: str
     kind: Literal["planted", "generated"]
@@ -190,7 +187,7 @@ class MutantResult(_Record):
         return f"{self.test}:{self.name}" if self.kind == "planted" else self.name
 
 
-class Shard(_Record):
+class Shard(ReportPart):
     index: int
     count: int
     # The same for all shards of one run.
@@ -199,7 +196,7 @@ class Shard(_Record):
     tests: list[str]
 
 
-class Report(_Record):
+class Report(ReportPart):
     version: int = VERSION
     command: Literal["run", "calibrate", "mutate", "judge", "merge"] = "run"
     checks: list[CheckResult] = Field(default_factory=list)
@@ -315,7 +312,7 @@ class Report(_Record):
                 warning = Problem(message=message, help=hint, test=mutant.test, file=mutant.file, line=mutant.line)
                 warning.weak = mutant.label in unexplained
                 warnings.append(warning)
-        return warnings
+        return sorted(warnings, key=lambda warning: warning.message != _IDLE_LINE)
 
 
 def _distinct(problems: Iterable[Problem]) -> list[Problem]:

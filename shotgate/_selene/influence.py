@@ -74,7 +74,7 @@ def _lives_on(circuit: Circuit) -> set[int]:
 
 
 class Influences:
-    """The Influence of each measurement of a program that has been looked at, by its checkpoint."""
+    """The Influence of each measurement of a program that has been looked at, by its measurement_id."""
 
     def __init__(self, replayer: Replayer, matters: Callable[[str], bool]) -> None:
         """Whether a tag that doesn't `matter` is reported, or how often, is no part of a shot's course."""
@@ -123,11 +123,11 @@ class Influences:
         """Flip each result of each trace in turn and note what changes. Returns the flipped traces."""
         flips, new = [], set()
         for trace in traces:
-            for index, checkpoint in enumerate(trace.circuit.checkpoints):
-                if checkpoint not in self.by_checkpoint:
-                    self.by_checkpoint[checkpoint] = Influence(trace=trace, index=index)
-                    new.add(checkpoint)
-                if checkpoint in new or not only_new:
+            for index, measurement_id in enumerate(trace.circuit.measurement_ids):
+                if measurement_id not in self.by_checkpoint:
+                    self.by_checkpoint[measurement_id] = Influence(trace=trace, index=index)
+                    new.add(measurement_id)
+                if measurement_id in new or not only_new:
                     flips.append((trace, index))
         flipped = self._replayer.run([with_results(trace, [(i, not trace.record[i])]) for trace, i in flips])
         pairs = zip(flips, flipped, strict=True)
@@ -135,14 +135,14 @@ class Influences:
         for circuit in {trace.circuit.digest: trace.circuit for trace, _ in flips}.values():
             self._circuits.add(circuit.digest)
             for index in _lives_on(circuit):
-                self.by_checkpoint[circuit.checkpoints[index]].steers = True
+                self.by_checkpoint[circuit.measurement_ids[index]].steers = True
         if not self.exhaustive:
-            self._generalise([self.by_checkpoint[trace.circuit.checkpoints[index]] for trace, index in flips])
+            self._generalise([self.by_checkpoint[trace.circuit.measurement_ids[index]] for trace, index in flips])
         return flipped
 
     def _compare(self, trace: Trace, index: int, flipped: Trace) -> bool:
         """Note what the flip changed. False if later results went to other qubits, so that they prove nothing."""
-        influence = self.by_checkpoint[trace.circuit.checkpoints[index]]
+        influence = self.by_checkpoint[trace.circuit.measurement_ids[index]]
         influence.steers |= not self.same_course(trace, flipped)
         if trace.shot.ending != flipped.shot.ending or not flipped.followed:
             return True
@@ -165,7 +165,7 @@ class Influences:
         for (trace, index, _), script, zero, one in zip(tries, scripts[::2], traces[::2], traces[1::2], strict=True):
             within = all(each.followed and len(each.record) <= len(script.record) for each in (zero, one))
             if within and zero.shot.ending == one.shot.ending:
-                self.by_checkpoint[trace.circuit.checkpoints[index]].slots |= changed_slots(zero.shot, one.shot)
+                self.by_checkpoint[trace.circuit.measurement_ids[index]].slots |= changed_slots(zero.shot, one.shot)
 
     def _generalise(self, influences: Sequence[Influence]) -> None:
         """A measurement that steers on one path is taken to steer at the same place on paths of the same length.
@@ -176,7 +176,7 @@ class Influences:
         def place(influence: Influence) -> tuple[int, int, int]:
             circuit = influence.trace.circuit
             [wire] = circuit.operations[circuit.measurements[influence.index]].wires
-            return len(circuit.checkpoints), influence.index, wire
+            return len(circuit.measurement_ids), influence.index, wire
 
         self._steering_places |= {place(influence) for influence in influences if influence.steers}
         for influence in influences:

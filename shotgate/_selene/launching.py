@@ -35,7 +35,9 @@ class Ran(NamedTuple):
     marks: tuple[Mark, ...] = ()
 
 
-def launch(program: Program, *, turns: Sequence[upstream.Turn] = (), **options: Any) -> Generator[Ran, None, None]:
+def launch(
+    program: Program, *, turns: Sequence[upstream.ArgumentTurn] = (), **options: Any
+) -> Generator[Ran, None, None]:
     """Shots up to and including the first that fails. An emulator that is killed or never starts ends the task.
 
     Any `turns` replace the program's arguments, and `options` go to Selene's `run_shots`.

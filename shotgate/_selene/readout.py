@@ -4,7 +4,6 @@ A measurement that steers nothing can be made in another basis without changing 
 is made on a fixed survey of paths, and then checked on every path that a verdict rests on.
 """
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
@@ -13,11 +12,10 @@ from shotgate._errors import NoBasis, ShotgateError, UncertainReadout
 from shotgate._model.basis import Basis, wrong_letter_count
 from shotgate._model.circuit import Circuit, Kind, Operation
 from shotgate._model.outcomes import natural_order
+from shotgate._quantum.gates import TO_Z
 from shotgate._selene.influence import Influence, Influences, Slot, changed_slots, with_results
 from shotgate._selene.replaying import Replayer, Script, Trace
 
-# The angles of the one Rxy gate that takes each basis to Z.
-ROTATIONS = {"X": (-math.pi / 2, math.pi / 2), "Y": (math.pi / 2, 0.0)}
 # Each round of the survey learns of at least one more measurement, and most programs need none.
 _SURVEY_ROUNDS = 64
 # Every result of this many real shots is flipped in turn, and a decoder is looked for from this many paths.
@@ -93,18 +91,22 @@ class Readout:
         if before.record == after.record or not self._influences.same_course(before, after):
             return False
         index = next(i for i, (one, other) in enumerate(zip(before.record, after.record, strict=True)) if one != other)
-        known = self._influences.by_checkpoint[before.circuit.checkpoints[index]].slots
+        known = self._influences.by_checkpoint[before.circuit.measurement_ids[index]].slots
         return not changed_slots(before.shot, after.shot) <= known
 
     def _free(self, trace: Trace) -> list[int]:
         """The measurements of the trace that steer nothing."""
         known = self._influences.by_checkpoint
-        return [index for index, checkpoint in enumerate(trace.circuit.checkpoints) if not known[checkpoint].steers]
+        return [
+            index
+            for index, measurement_id in enumerate(trace.circuit.measurement_ids)
+            if not known[measurement_id].steers
+        ]
 
     def _idle(self, trace: Trace) -> list[int]:
         """Those that haven't been seen to change anything."""
         known = self._influences.by_checkpoint
-        return [index for index in self._free(trace) if not known[trace.circuit.checkpoints[index]].slots]
+        return [index for index in self._free(trace) if not known[trace.circuit.measurement_ids[index]].slots]
 
     def _steps(self, trace: Trace, indices: Sequence[int], result: int) -> list[Trace]:
         """The trace, and then each one met as these results are set in turn."""
@@ -168,7 +170,7 @@ class Readout:
         """Equal letters need no dealing, but a wrong number of them is still a mistake."""
         known, counts = self._influences.by_checkpoint, set[int]()
         for trace in self._surveyed:
-            free = [known[trace.circuit.checkpoints[index]].slots for index in self._free(trace)]
+            free = [known[trace.circuit.measurement_ids[index]].slots for index in self._free(trace)]
             counts |= {sum(map(bool, free)), sum(any(map(self._turned, slots)) for slots in free)}
         if len(self._basis.letters) not in counts:
             raise wrong_letter_count(
@@ -182,32 +184,35 @@ class Readout:
             raise _refusal("a letter for each qubit needs `outputs` in their natural order", None, by_tag)
         # By a value of the outcome where there is one, so that a log line can't change the order.
         firsts = {
-            checkpoint: min([slot for slot in each.slots if basis.reads(slot[0])] or each.slots, key=_slot_order)
-            for checkpoint, each in self._influences.by_checkpoint.items()
+            measurement_id: min([slot for slot in each.slots if basis.reads(slot[0])] or each.slots, key=_slot_order)
+            for measurement_id, each in self._influences.by_checkpoint.items()
             if each.slots and not each.steers and basis.given.isdisjoint(tag for tag, _ in each.slots)
         }
-        in_outcome = {checkpoint: slot for checkpoint, slot in firsts.items() if basis.reads(slot[0])}
+        in_outcome = {measurement_id: slot for measurement_id, slot in firsts.items() if basis.reads(slot[0])}
         firsts = in_outcome if len(set(in_outcome.values())) == len(basis.letters) else firsts
         for trace in self._surveyed:
             owners: dict[Slot, int] = {}
-            for checkpoint in trace.circuit.checkpoints:
-                if checkpoint in firsts and owners.setdefault(firsts[checkpoint], checkpoint) != checkpoint:
+            for measurement_id in trace.circuit.measurement_ids:
+                if (
+                    measurement_id in firsts
+                    and owners.setdefault(firsts[measurement_id], measurement_id) != measurement_id
+                ):
                     reason = "several measurements make up one value, so there is no telling which takes which letter"
-                    raise _refusal(reason, self._influences.by_checkpoint[checkpoint])
+                    raise _refusal(reason, self._influences.by_checkpoint[measurement_id])
         slots = sorted(set(firsts.values()), key=_slot_order)
         if len(slots) != len(basis.letters):
             raise wrong_letter_count(
                 f"The basis doesn't have one letter for each qubit that the program reads out, which is {len(slots)}."
             )
         letters = dict(zip(slots, basis.letters, strict=True))
-        for checkpoint, first in firsts.items():
-            self._by_slot |= dict.fromkeys(self._influences.by_checkpoint[checkpoint].slots, letters[first])
+        for measurement_id, first in firsts.items():
+            self._by_slot |= dict.fromkeys(self._influences.by_checkpoint[measurement_id].slots, letters[first])
         self._by_slot |= letters
 
     def _assign(self) -> None:
-        for checkpoint, influence in self._influences.by_checkpoint.items():
-            if checkpoint not in self._letters:
-                self._letters[checkpoint] = self._letter(influence)
+        for measurement_id, influence in self._influences.by_checkpoint.items():
+            if measurement_id not in self._letters:
+                self._letters[measurement_id] = self._letter(influence)
 
     def _read_out(self) -> set[Slot]:
         """The values that have a measurement behind them which could be rotated."""
@@ -256,13 +261,13 @@ class Readout:
         return mapping
 
     def rotations(self) -> dict[int, tuple[float, float]]:
-        """The angles of the gate before each rotated measurement that is known so far, by its checkpoint."""
-        return {checkpoint: ROTATIONS[letter] for checkpoint, letter in self._letters.items() if letter != "Z"}
+        """The angles of the gate before each rotated measurement that is known so far, by its measurement_id."""
+        return {measurement_id: TO_Z[letter] for measurement_id, letter in self._letters.items() if letter != "Z"}
 
     def rotated(self, traces: Sequence[Trace]) -> list[Trace]:
         """The traces, with a gate before each measurement that is to be rotated."""
         new = {trace.circuit.digest: trace for trace in traces if trace.circuit.digest not in self._circuits}
-        if unknown := [each for each in new.values() if not self._letters.keys() >= set(each.circuit.checkpoints)]:
+        if unknown := [each for each in new.values() if not self._letters.keys() >= set(each.circuit.measurement_ids)]:
             self._influences.study(unknown, only_new=True)
             self._assign()
         for digest, trace in new.items():
@@ -273,10 +278,10 @@ class Readout:
         return [replace(trace, circuit=self._circuits[trace.circuit.digest]) for trace in traces]
 
     def _turning(self, circuit: Circuit) -> Iterator[Operation]:
-        letters = (self._letters[checkpoint] for checkpoint in circuit.checkpoints)
+        letters = (self._letters[measurement_id] for measurement_id in circuit.measurement_ids)
         for operation in circuit.operations:
             if operation.kind is Kind.MEASURE and (letter := next(letters)) != "Z":
-                yield Operation(Kind.RXY, operation.wires, ROTATIONS[letter])
+                yield Operation(Kind.RXY, operation.wires, TO_Z[letter])
             yield operation
 
     def confirm(self, traces: Sequence[Trace]) -> None:
@@ -288,7 +293,7 @@ class Readout:
             by_letter: dict[str, list[int]] = {}
             for index in self._free(trace):
                 if trace.record[index]:
-                    by_letter.setdefault(self._letters[trace.circuit.checkpoints[index]], []).append(index)
+                    by_letter.setdefault(self._letters[trace.circuit.measurement_ids[index]], []).append(index)
             probes += [(trace, letter, indices, 0) for letter, indices in by_letter.items()]
             probes += [(trace, "Z", idle, 1)] if (idle := self._idle(trace)) else []
         scripts = [with_results(trace, ((i, result) for i in indices)) for trace, _, indices, result in probes]

@@ -32,11 +32,6 @@ _RECORDS_PER_LAUNCH = 4096
 _PREFETCHED_BITS = 4
 # Programs that share a launch get this many operations and seconds for a shot. A longer one gains little by sharing.
 _SHARED_OPERATIONS, _SHARED_SECONDS = 2000, 0.5
-# Modelled seconds: a launch, and a record with a few outputs, as timed on a 2 GHz Xeon. Costs are modelled and never
-# measured at run time, so that every machine chooses the same method.
-LAUNCH_COST, RECORD_COST = 0.008, 1.5e-4
-# And for each operation of a replay, in Selene's runtime.
-REPLAYED_OPERATION_COST = 2e-6
 
 _AS_TEXT = bytes.maketrans(b"\0\1\2", b"011")
 _KINDS = {
@@ -47,7 +42,7 @@ _KINDS = {
     plugins.RESET: (Kind.RESET, 1, 0),
     plugins.MEASURE: (Kind.MEASURE, 1, 0),
 }
-_NO_CIRCUIT = Circuit(operations=(), digest=-1, checkpoints=())
+_NO_CIRCUIT = Circuit(operations=(), digest=-1, measurement_ids=())
 
 
 class Script(NamedTuple):
@@ -216,8 +211,8 @@ def circuit_from_log(digest: int, entries: plugins.Entries) -> Circuit:
     for code, first, second, _, theta, phi, _ in entries.tolist():
         kind, wires, angles = _KINDS[code]
         operations.append(Operation(kind, (first, second)[:wires], (theta, phi)[:angles]))
-    checkpoints = entries["digest"][entries["kind"] == plugins.MEASURE].tolist()
-    return Circuit(operations=tuple(operations), digest=digest, checkpoints=tuple(checkpoints))
+    measurement_ids = entries["digest"][entries["kind"] == plugins.MEASURE].tolist()
+    return Circuit(operations=tuple(operations), digest=digest, measurement_ids=tuple(measurement_ids))
 
 
 # The Replayers that `replay_ahead` has made, until they are asked for.

@@ -16,6 +16,7 @@ from shotgate._model.circuit import Record
 from shotgate._model.experiment import Experiment
 from shotgate._model.limits import QUBIT_LIMITS, outgrown, too_many_qubits, too_wide_for_its_gates
 from shotgate._model.noise import Depolarizing, Leakage, NoiseModel
+from shotgate._quantum.gates import CLIFFORD_ROUNDING
 from shotgate._selene import plugins
 from shotgate._selene.failures import Cause, is_fatal
 from shotgate._selene.launching import Ran, launch
@@ -27,7 +28,7 @@ _FIRST_CHUNK, _LARGEST_CHUNK = 1024, 65_536
 _SMALL_REGISTER = {"quest": 4, "stim": 64}
 _ROTATION = np.dtype([("digest", np.uint64), ("theta", np.float64), ("phi", np.float64)])
 
-# The angles of the gate to put before a measurement, by its checkpoint.
+# The angles of the gate to put before a measurement, by its measurement_id.
 type Rotations = Mapping[int, tuple[float, float]]
 
 
@@ -51,11 +52,6 @@ class LoadedModel(selene_core.ErrorModel):
         return list(self.arguments)
 
 
-def quest_gate_cost(wires: int) -> float:
-    """Modelled seconds for one gate on Quest: a call, and a pass over the state. Timed on a 2 GHz Xeon."""
-    return 2e-6 + 2.5e-9 * 2.0 ** min(wires, 64)
-
-
 def error_model(noise: NoiseModel | None) -> Any:
     """The noise, as Selene takes it."""
     match noise:
@@ -76,7 +72,7 @@ class Logged(NamedTuple):
     number: int
     digest: int
     record: Record
-    # The checkpoints of its measurements that were rotated.
+    # The measurement_ids of its measurements that were rotated.
     rotated: frozenset[int]
 
 
@@ -113,7 +109,7 @@ class Sampler:
     def new_simulator(self) -> Any:
         """A fresh instance, since Selene stores the seed in one."""
         # By default Stim rounds any rotation under 1e-4 to a Clifford gate, silently.
-        return Quest() if self.simulator == "quest" else Stim(angle_threshold=1e-9)
+        return Quest() if self.simulator == "quest" else Stim(angle_threshold=CLIFFORD_ROUNDING)
 
     def run(self, first: int, count: int, **options: Any) -> Generator[Ran, None, None]:
         """Up to `count` shots from one launch, ending with any that fails. `options` go to `launch`.

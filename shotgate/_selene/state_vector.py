@@ -1,7 +1,6 @@
 """Quest's state vector, driven gate by gate."""
 
 import functools
-import math
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from selene_sim.backends import Quest
 from selene_sim.interactive import InteractiveSimulator
 
 from shotgate._model.circuit import Kind, Operation
+from shotgate._quantum.gates import without_rpp
 from shotgate._stats.evidence import Floats
 
 
@@ -23,7 +23,7 @@ class Select(NamedTuple):
     result: int
 
 
-type Step = Operation | Select
+type QuestStep = Operation | Select
 
 
 @functools.cache
@@ -37,15 +37,15 @@ class StateVector:
 
     def __init__(self) -> None:
         self.wires = 0
-        self._applied: list[Step] | None = None
+        self._applied: list[QuestStep] | None = None
 
-    def remaining(self, plan: Sequence[Step], wires: int) -> Sequence[Step]:
+    def remaining(self, plan: Sequence[QuestStep], wires: int) -> Sequence[QuestStep]:
         """The steps still to apply. A plan that extends the last one carries on from its state."""
         done = self._applied
         carries_on = done is not None and wires <= self.wires and plan[: len(done)] == done
         return plan[len(done or ()) :] if carries_on else plan
 
-    def probabilities(self, plan: list[Step], wires: int, measured: Sequence[int]) -> Floats:
+    def probabilities(self, plan: list[QuestStep], wires: int, measured: Sequence[int]) -> Floats:
         """The joint distribution of the `measured` wires after `plan`, with one axis for each."""
         steps = self.remaining(plan, wires)
         self.wires = max(self.wires, wires)
@@ -66,7 +66,7 @@ class StateVector:
         return np.asarray(kept / kept.sum()).reshape([2] * len(axes))
 
 
-def _apply(simulator: InteractiveSimulator, step: Step) -> None:
+def _apply(simulator: InteractiveSimulator, step: QuestStep) -> None:
     match step:
         case Operation(Kind.RXY, (wire,), (theta, phi)):
             simulator.rxy(wire, theta, phi)
@@ -74,13 +74,9 @@ def _apply(simulator: InteractiveSimulator, step: Step) -> None:
             simulator.rz(wire, theta)
         case Operation(Kind.RZZ, (first, second), (theta,)):
             simulator.rzz(first, second, theta)
-        case Operation(Kind.RPP, (first, second), (theta, phi)):
-            # The interactive simulator has no Rpp, which is Rzz about the equatorial axis at phi.
-            for wire in (first, second):
-                simulator.rxy(wire, -math.pi / 2, phi + math.pi / 2)
-            simulator.rzz(first, second, theta)
-            for wire in (first, second):
-                simulator.rxy(wire, math.pi / 2, phi + math.pi / 2)
+        case Operation(Kind.RPP):
+            for part in without_rpp(step):
+                _apply(simulator, part)
         case Select(wire, bit):
             simulator.postselect(wire, bool(bit))
         case _:

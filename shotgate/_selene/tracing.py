@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 
 from selene_sim.backends import QuantumReplay
 
+from shotgate import _cost_model as cost_model
 from shotgate._errors import UncertainReadout
 from shotgate._model.basis import Basis
 from shotgate._model.circuit import Record
@@ -14,11 +15,11 @@ from shotgate._model.program import Program
 from shotgate._selene.failures import Cause
 from shotgate._selene.readout import Readout
 from shotgate._selene.replaying import Script, Trace, replayer_for
-from shotgate._selene.sampling import Logged, Sampler, quest_gate_cost
+from shotgate._selene.sampling import Logged, Sampler
 
 # Real shots in Z show branches that made-up results would miss, such as one taken only on the right answer.
-# Up to this many are drawn, within these modelled seconds.
-_REAL_SHOTS, _REAL_SECONDS = 64, 1.0
+# Up to this many are drawn.
+_REAL_SHOTS = 64
 # A chunk of rotated shots is drawn whole before any is used, so chunks start small.
 _FIRST_CHUNK, _LARGEST_CHUNK = 64, 4096
 
@@ -54,8 +55,10 @@ def tracer_for(experiment: Experiment) -> Tracer:
 def real_scripts(program: Program, most: int = _REAL_SHOTS) -> Iterator[Script]:
     """The measurement results of some ideal shots in Z, with a fixed seed. There are none if shots are slow."""
     [trace] = replayer_for(program).replay([b""])
-    cost = len(trace.circuit.operations) * quest_gate_cost(0 if program.binary.traits.clifford else trace.circuit.width)
-    if count := min(most, int(_REAL_SECONDS / cost)) if cost else most:
+    cost = len(trace.circuit.operations) * cost_model.quest_gate(
+        0 if program.binary.traits.clifford else trace.circuit.width
+    )
+    if count := min(most, int(cost_model.REAL_SHOTS / cost)) if cost else most:
         for shot in Sampler(Experiment(program=program)).logged(0, count, {}):
             yield Script(shot.record, shot.number)
 
@@ -86,7 +89,7 @@ def _rotated_shots(experiment: Experiment, sampler: Sampler, readout: Readout) -
         shots = sampler.logged(position, size, readout.rotations())
         traces = readout.rotated(replayer.run([Script(shot.record, shot.number) for shot in shots]))
         wanted = readout.rotations().keys()
-        stale = (i for i, trace in enumerate(traces) if shots[i].rotated != wanted & set(trace.circuit.checkpoints))
+        stale = (i for i, trace in enumerate(traces) if shots[i].rotated != wanted & set(trace.circuit.measurement_ids))
         good = next(stale, len(shots))
         for shot, trace in zip(shots[: good + 1], traces, strict=False):
             _require_same_path(shot, trace, sampler)

@@ -1,12 +1,12 @@
 """What a compiled program could ever do, on any branch, read from its LLVM code."""
 
-import math
 import re
 import struct
 
 import llvmlite.binding
 
 from shotgate._model.program import Traits
+from shotgate._quantum.gates import is_quarter_turn
 
 OUTPUTS_STATE = "it outputs a state vector"
 _GATE_CALL = re.compile(r"call void @___(?:rxy|rzz|rz|rp|rpp)\((.*)\)")
@@ -24,7 +24,7 @@ _REPRODUCIBLE = re.compile(
 def _is_quarter_turn(text: str) -> bool:
     try:
         angle = struct.unpack(">d", int(text, 16).to_bytes(8))[0] if text.startswith("0x") else float(text)
-        return abs(math.remainder(angle, math.pi / 2)) < 1e-12
+        return is_quarter_turn(angle, rounding=1e-12)
     except ValueError:
         return False
 

@@ -38,7 +38,7 @@ _symbolize, _wait = StackTrace.symbolize, SeleneProcess.wait
 _exit_codes: dict[Path, int] = {}
 
 # Some shots' numbers, and the run-time arguments that they get.
-type Turn = tuple[range, Mapping[str, Any]]
+type ArgumentTurn = tuple[range, Mapping[str, Any]]
 
 
 def zig_target() -> str | None:
@@ -112,7 +112,7 @@ def bitcode(instance: SeleneInstance) -> bytes | None:
 
 
 @contextlib.contextmanager
-def providing(arguments: Mapping[str, Any], turns: Sequence[Turn] = ()) -> Iterator[Callable[[], object]]:
+def providing(arguments: Mapping[str, Any], turns: Sequence[ArgumentTurn] = ()) -> Iterator[Callable[[], object]]:
     """Give run-time arguments to the next emulator, and yield what to call once it has started.
 
     ArgProvider alone allows one emulator at a time, and writes arguments that vary out for every shot.

@@ -14,11 +14,11 @@ from guppylang.optimizer import OptimizerInstance
 from pytket.circuit import Circuit
 
 from shotgate._checks.base import Check
-from shotgate._checks.pauli_sums import read_terms
 from shotgate._checks.specifications import is_written
+from shotgate._checks.states.pauli_sums import read_terms
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import absolute, read_limited, shown
-from shotgate._model.bench import Specification
+from shotgate._model.subject import Specification
 from shotgate._sources.guppy.importing import fresh_imports
 from shotgate._sources.guppy.loading import loaded
 from shotgate._sources.guppy.user_errors import user_errors

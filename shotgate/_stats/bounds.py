@@ -49,3 +49,8 @@ def outward(probability: float) -> float:
     """The probability `DEFAULT_GAP` higher in arcsin(sqrt(p)), where a step costs the same shots anywhere."""
     angle = math.asin(math.sqrt(min(max(probability, 0.0), 1.0)))
     return math.sin(min(angle + DEFAULT_GAP, math.pi / 2)) ** 2
+
+
+def draws_needed(share: float, alpha: float) -> int:
+    """How many fair draws all miss something of this share with probability at most alpha."""
+    return math.ceil(math.log(alpha) / math.log1p(-share))

@@ -132,3 +132,8 @@ class Ledger:
 
     def _settle(self, rows: Floats, delta: float) -> Floats:
         return rows[:, 1] @ log_payoff(rows[:, :1], rows[:, 2:3] + delta / self._scale, rows[:, 3:])
+
+
+def with_rounding(allow: float) -> float:
+    """The largest computed distance that passes. Even `allow: 0` must leave room for rounding."""
+    return allow + (min(ROUNDING_AT_ZERO, max(allow / 1000, 1e-14)) if allow else ROUNDING_AT_ZERO)

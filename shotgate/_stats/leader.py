@@ -20,7 +20,7 @@ class Leader(Rule[str]):
     def __init__(
         self, state: str, least: float, *, allow: float, detect: float, floor_detect: float, alpha: float
     ) -> None:
-        self._state = state
+        self._state, self._least = state, least
         self._floor = (
             Window(lambda outcome: outcome == state, [Side(least, floor_detect, False)], allow=allow, alpha=alpha)
             if least > 0
@@ -31,6 +31,13 @@ class Leader(Rule[str]):
         super().__init__([lead, *(self._floor.hurdles if self._floor else ())], allow=allow, alpha=alpha)
         self._ledger = Ledger(allow, scale=2)
         self._stakes = stakes((1 + allow) / 2, (detect - allow) / 2)
+
+    @property
+    def detect(self) -> float:
+        # An outcome that is shown to have most of the shots leads by that alone.
+        if self._floor and self._least - self._floor.detect >= 0.5:
+            return self._floor.detect
+        return super().detect
 
     def _best_rival(self, weights: Mapping[str, float]) -> str | None:
         return max((key for key in weights if key != self._state), key=weights.__getitem__, default=None)

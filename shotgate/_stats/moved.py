@@ -10,14 +10,14 @@ from shotgate._stats.bounds import anytime_interval
 from shotgate._stats.evidence import ROUNDING
 
 
-class Side(NamedTuple):
+class Weighed(NamedTuple):
     """The weight of each outcome: counts if it is `sampled`, and otherwise probabilities."""
 
     weights: Mapping[str, float]
     sampled: bool
 
 
-def distance_beyond_error(before: Side, after: Side, *, alpha: float, seed: int) -> tuple[float, float] | None:
+def distance_beyond_error(before: Weighed, after: Weighed, *, alpha: float, seed: int) -> tuple[float, float] | None:
     """The total variation distance and its error, or None if they may be equal. It errs with a chance below `alpha`.
 
     Two samples of one wide distribution are far apart. So half of each picks the outcomes that seem to have gained,
@@ -35,16 +35,16 @@ def distance_beyond_error(before: Side, after: Side, *, alpha: float, seed: int)
     return (now - was, now - was - least) if least > 2 * ROUNDING else None
 
 
-def _halves(side: Side, generator: np.random.Generator) -> tuple[Mapping[str, float], Side]:
+def _halves(side: Weighed, generator: np.random.Generator) -> tuple[Mapping[str, float], Weighed]:
     if not side.sampled:
         return side.weights, side
     counts = np.array(list(side.weights.values()), dtype=np.int64)
     taken = generator.multivariate_hypergeometric(counts, int(counts.sum()) // 2)
     first, second = (dict(zip(side.weights, half.tolist(), strict=True)) for half in (taken, counts - taken))
-    return first, Side(second, sampled=True)
+    return first, Weighed(second, sampled=True)
 
 
-def _share(side: Side, outcomes: set[str], alpha: float) -> tuple[float, float, float]:
+def _share(side: Weighed, outcomes: set[str], alpha: float) -> tuple[float, float, float]:
     """The share of these outcomes, and the least and the most that it may truly be."""
     hits, total = math.fsum(side.weights.get(key, 0) for key in outcomes), math.fsum(side.weights.values())
     low, high = anytime_interval(hits, total, alpha) if side.sampled else (hits / total, hits / total)

@@ -20,7 +20,7 @@ from shotgate._model.basis import basis_label
 from shotgate._suite import yaml_tree
 from shotgate._suite.model import Assertion, PlantedMutant, ProgramRef, Suites, SuiteTest, located
 from shotgate._suite.noise import NamedNoise
-from shotgate._suite.settings import MutantEntry, Settings, SuiteFile, TestEntry, typed
+from shotgate._suite.settings import MutantEntry, Settings, SuiteDocument, TestEntry, typed
 
 MAX_COMBINATIONS = 10_000
 
@@ -42,7 +42,7 @@ def load_yaml_suite(file: Path) -> Suites:
             if isinstance(document, Mapping):
                 # A place to define anchors, as in Compose files.
                 fields = {key: value for key, value in document.items() if not key.startswith("x-")}
-            suite = validated(SuiteFile, fields) if isinstance(document, Mapping) else SuiteFile()
+            suite = validated(SuiteDocument, fields) if isinstance(document, Mapping) else SuiteDocument()
             if not suite.tests:
                 raise ShotgateError("This file has no tests.", help="List them under `tests:`.", field=("tests",))
         defaults = document.get("defaults") or {}

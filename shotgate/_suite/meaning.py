@@ -26,11 +26,11 @@ from typing import Any
 import numpy as np
 
 from shotgate._checks.base import Check
-from shotgate._checks.pauli_sums import read_terms
 from shotgate._checks.specifications import complex_array, complex_number
+from shotgate._checks.states.pauli_sums import read_terms
 from shotgate._errors import ShotgateError
-from shotgate._model.amplitudes import Complexes
-from shotgate._model.bench import Specification
+from shotgate._model.arrays import Complexes
+from shotgate._model.subject import Specification
 from shotgate._suite.model import Assertion, SuiteTest
 from shotgate._suite.settings import Settings
 

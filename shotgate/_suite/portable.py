@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from shotgate._checks.base import Check
-from shotgate._model.bench import Specification, SuitePlace
+from shotgate._model.subject import Specification, SuitePlace
 from shotgate._suite.cases import Case, detached
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from shotgate._checks.catalog import CHECK_TYPES
-from shotgate._suite.settings import MutantEntry, Settings, SuiteFile, TestEntry
+from shotgate._suite.settings import MutantEntry, Settings, SuiteDocument, TestEntry
 
 SCHEMA_URL = "https://raw.githubusercontent.com/shotgate/action/v1/docs/suite.schema.json"
 _WHEN = {"type": "object", "description": "Apply only to combinations of the matrix with these values."}
@@ -18,7 +18,7 @@ def _ref(name: str) -> dict[str, str]:
 
 
 def suite_schema() -> str:
-    models: list[type[BaseModel]] = [SuiteFile, Settings, TestEntry, MutantEntry, *CHECK_TYPES.values()]
+    models: list[type[BaseModel]] = [SuiteDocument, Settings, TestEntry, MutantEntry, *CHECK_TYPES.values()]
     definitions: dict[str, Any] = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
     for name in (MutantEntry.__name__, *(model.__name__ for model in CHECK_TYPES.values())):
         definitions[name]["properties"]["when"] = _WHEN
@@ -36,7 +36,7 @@ def suite_schema() -> str:
     test["properties"]["assertions"] = {"type": "array", "minItems": 1, "items": assertion}
     test["properties"]["mutants"] = {"type": ["array", "null"], "items": _ref("MutantEntry")}
     test["required"].append("assertions")
-    suite = definitions.pop("SuiteFile")
+    suite = definitions.pop("SuiteDocument")
     suite["properties"]["defaults"] = _ref("Settings")
     suite["properties"]["tests"] = {"type": "array", "minItems": 1, "items": _ref("TestEntry")}
     top = {"$schema": "https://json-schema.org/draft/2020-12/schema", "$id": SCHEMA_URL}

@@ -144,7 +144,7 @@ class TestEntry(Settings):
     mutants: list[Any] | None = None
 
 
-class SuiteFile(Strict):
+class SuiteDocument(Strict):
     """The top level of a suite file."""
 
     suite_alpha: ErrorRate | None = None

@@ -3,9 +3,11 @@
 A new backend runs here with no edit. A new kind of need takes an entry in `ENTRIES`.
 """
 
+import functools
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,21 +17,40 @@ from shotgate._backends.base import Declined
 from shotgate._backends.catalog import BACKENDS
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.programs import ProgramKey
-from shotgate._model.amplitudes import Amplitudes
 from shotgate._model.basis import Basis
-from shotgate._model.branches import NeedBranches, Route
 from shotgate._model.evidence import Distribution
 from shotgate._model.experiment import Need, NeedCounts, NeedOutcomes
 from shotgate._model.faults import NeedFaults, Search
+from shotgate._model.registers import Register
+from shotgate._model.state_questions import (
+    Expectations,
+    NeedDiscards,
+    NeedExpectations,
+    NeedFidelity,
+    NeedImages,
+    NeedOperator,
+    NeedRegisters,
+    ReadQubits,
+    Stabilizer,
+)
 from tests.oracle import simulator
 from tests.oracle.fitting import p_value
 from tests.oracle.random_programs import DATA, RandomProgram
+from tests.oracle.random_subroutines import RandomSubroutine, X, Y, Z
 from tests.support import only, spelt
 
 # Large and unequal, so that a rate which is dropped or taken for another shows in a small sample.
 RATES = {"p_1q": 0.03, "p_2q": 0.12, "p_meas": 0.06, "p_init": 0.09}
 NOISES = {"ideal": simulator.noiseless, "noisy": simulator.depolarizing(**RATES)}
 PROGRAMS = (RandomProgram(0), RandomProgram(1), RandomProgram(2, clifford=True))
+SUBROUTINES = [RandomSubroutine(seed, broken=broken) for seed, broken in ((0, False), (1, True), (5, True))]
+PAULIS = {"I": np.eye(2), "X": X, "Y": Y, "Z": Z}
+COMPLETED = ReadQubits(registers=tuple(Register(f"q{qubit}", 1) for qubit in DATA), given={})
+# Every product on three qubits would take 27 bases to measure, so these take four. Noise has no rotation to blur.
+TERMS = dict.fromkeys(("XYZ", "XII", "IYI", "IIZ", "XYI", "ZZI", "ZII", "IZX", "IIX", "YXY", "YII", "IXI", "IIY"), 0.5)
+NOISY_TERMS = {"ZZI": 1.0, "IIZ": -0.5}
+STABILIZERS = (Stabilizer(1, "XIX"), Stabilizer(-1, "YIY"))
+VECTOR = np.exp(1j * np.arange(8)) * np.sqrt(np.arange(1, 9) / 36)
 ROUNDING = 1e-10
 SIGNIFICANCE = 1e-5
 # A sample has the shots that fit in these modelled seconds, within these bounds.
@@ -102,27 +123,96 @@ def compare_counts(evidence, question):
         assert_equal(found, truth)
 
 
-def compare_branches(evidence, question):
-    """The state that goes with each outcome: from a random state if ideal, and from a basis state under noise."""
-    steps = question.program.subroutine_steps()
+def compare_registers(evidence, question):
+    assert [(each.name, each.width) for each in evidence.registers] == [(f"q{qubit}", 1) for qubit in DATA]
+
+
+def completed_states(question):
+    """The subroutine's density matrix on each path that completes, from all 0s. Its trace is the path's chance."""
+    steps = question.program.preparation() + question.program.subroutine_steps()
+    branches = simulator.branches(steps, question.noise).items()
+    return [simulator.first_qubits(density, len(DATA)) for path, density in branches if not path.exited]
+
+
+def pauli(letters):
+    return functools.reduce(np.kron, [PAULIS[letter] for letter in letters])
+
+
+def compare_expectations(evidence, question):
+    """Under noise they are of what is measured, so the truth comes from the outcomes in each term's basis."""
     if question.stage == "ideal":
-        vector = np.random.default_rng(0).normal(size=(2 ** len(DATA), 2)) @ [1, 1j]
-        vector /= np.linalg.norm(vector)
-        start = Amplitudes.of_vectors(DATA, vector[:, None])
-        branches = simulator.branches(steps, start=vector)
+        density = sum(completed_states(question))
+        truth = {letters: np.trace(density @ pauli(letters)).real / np.trace(density).real for letters in TERMS}
     else:
-        start = Amplitudes.of_bits(np.array([[True], [True], [False]]))
-        branches = simulator.branches(question.program.preparation("110") + steps, question.noise)
-    truth, found = defaultdict(int), defaultdict(int)
-    for path, density in branches.items():
-        truth[path.outcome] += np.trace(density) if path.exited else simulator.first_qubits(density, len(DATA))
-    for branch in evidence.follow(start, Route()):
-        state = 1.0
-        if branch.width is not None:
-            columns = branch.state.vectors(DATA)[..., 0]
-            state = columns @ columns.conj().T / np.vdot(columns, columns)
-        found[outcome_of(branch.shot)] += branch.mass * branch.shares[0] * state
-    assert_equal(found, truth)
+        truth = {letters: measured_parity(question, letters) for letters in NOISY_TERMS}
+    if isinstance(evidence, Expectations):
+        assert_equal(evidence.values, truth)
+        return
+    terms, estimates = pose_expectations(question).terms, evidence.taking(MOST_SHOTS)(FEWEST_SHOTS)
+    mean = sum(float(value) * hits for value, hits in estimates.items()) / FEWEST_SHOTS
+    error = sum(map(abs, terms.values())) * np.sqrt(2 * np.log(2 / SIGNIFICANCE) / FEWEST_SHOTS)
+    assert abs(mean - sum(terms[letters] * value for letters, value in truth.items())) < error
+
+
+def measured_parity(question, letters):
+    steps = question.program.main_steps()
+    chances = simulator.distribution(steps, question.noise, key=lambda path: None if path.exited else path.results[-3:])
+    chances.pop(None, None)
+    signs = {
+        bits: (-1) ** sum(bit for bit, letter in zip(bits, letters, strict=True) if letter != "I") for bits in chances
+    }
+    return sum(signs[bits] * chance for bits, chance in chances.items()) / sum(chances.values())
+
+
+def pose_expectations(question):
+    return NeedExpectations(qubits=COMPLETED, terms=TERMS if question.stage == "ideal" else NOISY_TERMS)
+
+
+def pose_fidelity(question):
+    """The question's letters only choose between the two kinds of target."""
+    if question.letters == "ZZZ":
+        return NeedFidelity(qubits=COMPLETED, stabilizers=STABILIZERS)
+    return NeedFidelity(qubits=COMPLETED, vector=VECTOR)
+
+
+def compare_fidelity(evidence, question):
+    if question.letters == "ZZZ":
+        projector = functools.reduce(np.matmul, [(np.eye(8) + sign * pauli(each)) / 2 for sign, each in STABILIZERS])
+    else:
+        projector = np.outer(VECTOR, VECTOR.conj())
+    states = [each for each in completed_states(question) if np.trace(each).real > ROUNDING]
+    accepted = np.trace(sum(states)).real
+    states = states if question.stage == "ideal" else [sum(states)]
+    worst = max(1 - np.trace(each @ projector).real / np.trace(each).real for each in states)
+    assert (evidence.shortfall, evidence.accepted) == pytest.approx((worst, accepted), abs=ROUNDING)
+
+
+def compare_operator(evidence, question):
+    intended, gaps = question.program.intended, []
+    for operator in question.program.operators:
+        overlap = np.vdot(operator, intended)
+        turned = operator * np.sqrt(8) / np.linalg.norm(operator) * (overlap / abs(overlap))
+        gaps.append((np.abs(turned - intended).max(), np.linalg.norm(turned - intended, 2)))
+    assert (evidence.distance, evidence.operator_distance) == pytest.approx(tuple(np.max(gaps, axis=0)), abs=1e-9)
+
+
+def image_of(question, values):
+    column = np.abs(question.program.intended[:, int("".join(map(str, values)), 2)])
+    return tuple(map(int, f"{column.argmax():03b}"))
+
+
+def compare_images(evidence, question):
+    wrong = set()
+    for column, values in enumerate(itertools.product((0, 1), repeat=3)):
+        row = int("".join(map(str, image_of(question, values))), 2)
+        if any(np.linalg.norm(np.delete(each[:, column], row)) > 1e-9 for each in question.program.operators):
+            wrong.add(values)
+    assert evidence.coverage.complete
+    assert set(evidence.wrong) == wrong
+
+
+def compare_discards(evidence, question):
+    assert (evidence.chance > ROUNDING) == bool(evidence.dirty_inputs) == question.program.dirty
 
 
 def compare_faults(evidence, question):
@@ -153,7 +243,24 @@ ENTRIES = {
         lambda question: NeedOutcomes(basis=question.basis, shots=MOST_SHOTS), compare_outcomes, bases=("ZZZ", "XYZ")
     ),
     NeedCounts: Entry(lambda question: NeedCounts(shots=200), compare_counts),
-    NeedBranches: Entry(lambda question: NeedBranches(), compare_branches, function="subroutine"),
+    NeedRegisters: Entry(lambda question: NeedRegisters(), compare_registers, "subroutine", programs=PROGRAMS[:1]),
+    NeedExpectations: Entry(pose_expectations, compare_expectations, "subroutine"),
+    NeedFidelity: Entry(pose_fidelity, compare_fidelity, "subroutine", bases=("ZZZ", "XYZ")),
+    NeedOperator: Entry(
+        lambda question: NeedOperator(expected=question.program.intended, limit=np.inf),
+        compare_operator,
+        "subroutine",
+        programs=SUBROUTINES,
+    ),
+    NeedImages: Entry(
+        lambda question: NeedImages(image=functools.partial(image_of, question), same_phase=False),
+        compare_images,
+        "subroutine",
+        programs=[RandomSubroutine(1, broken=broken, reversible=True) for broken in (False, True)],
+    ),
+    NeedDiscards: Entry(
+        lambda question: NeedDiscards(limit=ROUNDING), compare_discards, "subroutine", programs=SUBROUTINES
+    ),
     # Without Clifford gates nearly every outcome is possible with no fault at all.
     NeedFaults: Entry(lambda question: NeedFaults(seconds=ALLOWANCE), compare_faults, programs=PROGRAMS[2:]),
 }
@@ -176,7 +283,8 @@ def for_each_question(project, entry, program, work):
             question = Question(program, letters, stage)
             need = entry.pose(question)
             build = build.including([ProgramKey.of(need)])
-            experiment = Pass(build=build, assertions=(), stage=stage).experiment(need)
+            job = Pass(build=build, assertions=(), stage=stage)
+            experiment = replace(job.experiment(need), ask=job.subject().ask)
             found += work(question, experiment, need.stripped())
         return found
 
@@ -229,7 +337,7 @@ def test_every_backend_serves_a_need_that_is_posed(project):
     def serving(question, experiment, _):
         found = []
         for entry in ENTRIES.values():
-            need = entry.pose(question).stripped()
+            need = entry.pose(question._replace(program=entry.programs[0])).stripped()
             found += [name_of(backend) for backend in BACKENDS if backend.serves(experiment, need)]
         return found
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from shotgate._backends import branch_sampling
 from shotgate._backends.base import Declined
 from shotgate._backends.choosing import gather
-from shotgate._backends.clifft import Clifft
-from shotgate._backends.clifft_circuits import ClifftCircuit
-from shotgate._backends.noisy_exact import NoisyExact
-from shotgate._backends.selene import Selene
+from shotgate._backends.outcomes import branch_sampling
+from shotgate._backends.outcomes.clifft import Clifft
+from shotgate._backends.outcomes.clifft_circuits import ClifftCircuit
+from shotgate._backends.outcomes.noisy_exact import NoisyExact
+from shotgate._backends.outcomes.selene import Selene
 from shotgate._model.experiment import NeedOutcomes
 from shotgate._model.noise import Leakage
 from shotgate._selene.tracing import tracer_for

@@ -5,7 +5,7 @@ import pytest
 
 import shotgate
 from shotgate import ShotgateError, _api, decide, forbids, matches, probability
-from shotgate._checks.base import Terms
+from shotgate._checks.base import Context
 from shotgate._checks.catalog import parse_check
 from tests.support import HALVES, only, tvd
 
@@ -113,7 +113,7 @@ def test_impossible_arguments_raise():
     [(0.02, 0, "pass"), (0.02 + 1e-8, 0, "fail"), (0.015, 0.01, None), (0.005, 0.01, "pass"), (0.04, 0.01, "fail")],
 )
 def test_an_exact_check_has_no_zone_of_indifference(distance, unvisited, verdict):
-    finding = matches(HALVES).judge_exact({"00": 0.5 + distance, "11": 0.5 - distance}, unvisited, Terms())
+    finding = matches(HALVES).judge_exact({"00": 0.5 + distance, "11": 0.5 - distance}, unvisited, Context())
     assert (finding and finding.verdict) == verdict
 
 

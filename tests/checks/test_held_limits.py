@@ -6,9 +6,9 @@ import re
 import pytest
 
 from shotgate import ShotgateError
-from shotgate._checks.base import Terms
+from shotgate._checks.base import Context
 from shotgate._checks.catalog import parse_check
-from shotgate._model.evidence import Distribution, Repertoire
+from shotgate._model.evidence import Distribution, PossibleReports
 from shotgate._model.outcomes import make_shot
 from shotgate._stats.sequential import Verdict
 from tests.support import only, tvd
@@ -21,17 +21,17 @@ def distribution(weights, unvisited=0.0):
         return [bit == "1" for bit in outcome] if isinstance(outcome, str) else outcome
 
     shots = {make_shot([("m", value(outcome))]): weight for outcome, weight in weights.items() if weight}
-    return Distribution(weights=shots, unvisited=unvisited, repertoire=Repertoire(declared_tags=frozenset("m")))
+    return Distribution(weights=shots, unvisited=unvisited, possible=PossibleReports(declared_tags=frozenset("m")))
 
 
-def computed(fields, weights, **terms):
-    return parse_check(fields).judge([distribution(weights)], Terms(**terms))
+def computed(fields, weights, **context):
+    return parse_check(fields).judge([distribution(weights)], Context(**context))
 
 
-def sampled(fields, weights, *, seed=0, shot_cost=1e-7, **terms):
+def sampled(fields, weights, *, seed=0, shot_cost=1e-7, **context):
     shots = distribution(weights).sampled(seed)
     shots.shot_cost = shot_cost
-    return parse_check(fields).judge([shots], Terms(**(UNSET_SHOTS | terms)))
+    return parse_check(fields).judge([shots], Context(**(UNSET_SHOTS | context)))
 
 
 def coin(ones):
@@ -89,12 +89,12 @@ def test_slow_shots_rule_out_more_than_three_times_the_limit_and_never_more_than
 
 
 @pytest.mark.parametrize("terms", [{"shot_cost": 1e-2}, {"spare_seconds": 0.0, "max_shots": 2000}])
-def test_a_limit_out_of_reach_is_inconclusive_and_its_advice_works(terms):
+def test_a_limit_out_of_reach_is_inconclusive_and_its_advice_works(context):
     fields = only("0", max_leakage=1e-6)
-    finding = sampled(fields, coin(0), **terms)
+    finding = sampled(fields, coin(0), **context)
     assert finding.verdict is Verdict.INCONCLUSIVE
     [detect] = re.findall(r"`detect: (.*?)`", " ".join(finding.notes))
-    assert sampled(fields | {"detect": detect}, coin(0), **terms).verdict is Verdict.PASS
+    assert sampled(fields | {"detect": detect}, coin(0), **context).verdict is Verdict.PASS
 
 
 def test_a_gross_error_fails_about_as_soon_under_a_tiny_tolerance():
@@ -128,7 +128,7 @@ def test_rounding_excuses_no_probability_that_a_limit_rules_out():
 
 def test_what_is_unvisited_counts_against_a_limit_that_is_as_small():
     def finding(fields):
-        return parse_check(fields).judge_exact({"0": 1.0}, 5e-10, Terms(noisy=True))
+        return parse_check(fields).judge_exact({"0": 1.0}, 5e-10, Context(noisy=True))
 
     assert finding(only("0")).verdict is Verdict.PASS
     assert finding(only("0", max_leakage=1e-10)) is None

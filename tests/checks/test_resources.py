@@ -2,7 +2,7 @@
 
 import pytest
 
-from shotgate._checks.base import Terms
+from shotgate._checks.base import Context
 from shotgate._checks.resources import Resources
 from shotgate._errors import ShotgateError
 from shotgate._model.costs import Costs, ShotCost
@@ -18,7 +18,7 @@ def costs(weights, shots=0):
 
 def verdict(now, base=None, **limits):
     check = Resources(**limits) if base is None else Resources(**limits).measured_from(base)
-    finding = check.judge([OperationCounts(costs=now)], Terms())
+    finding = check.judge([OperationCounts(costs=now)], Context())
     return "skipped" if finding.skipped else finding.verdict.value
 
 

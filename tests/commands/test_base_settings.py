@@ -2,7 +2,7 @@
 
 import pytest
 
-from shotgate._engine import baselines
+from shotgate._changes import baselines
 from shotgate._errors import TimedOut
 from shotgate._sources.guppy import loading
 from tests.repositories import commit_all

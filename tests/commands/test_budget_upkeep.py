@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from shotgate._engine.budget_upkeep import following_renames, tidy_calibration
+from shotgate._budgets.upkeep import following_renames, tidy_calibration
 from shotgate._engine.planning import Selection, make_plan
 from shotgate._report.model import Report
 from shotgate._suite.budgets import DEFAULT_BUDGETS, Budget, Conditions

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from shotgate._backends.ideal_exact import IdealExact
+from shotgate import _cost_model as cost_model
+from shotgate._backends.outcomes.ideal_exact import IdealExact
 from shotgate._model.noise import Depolarizing
 from tests.support import only, tvd
 
@@ -39,8 +40,8 @@ LIKELIEST = {"type": "most_frequent_outcome", "state": "1"}
 def impatient_solver(monkeypatch):
     """These programs can't be solved in any time, and giving up sooner leaves more unvisited."""
     monkeypatch.setattr(IdealExact, "least_allowance", 0.4)
-    monkeypatch.setattr("shotgate._backends.choosing._INSISTENCE", 0.4)
-    monkeypatch.setattr("shotgate._backends.choosing._PATIENCE", 0.4)
+    monkeypatch.setattr(cost_model, "INSISTENT_ALLOWANCE", 0.4)
+    monkeypatch.setattr(cost_model, "UNPRICED_ALLOWANCE", 0.4)
 
 
 def test_what_wasnt_visited_isnt_called_exact(project):

@@ -4,8 +4,8 @@ import jsonschema
 import pytest
 import yaml
 
-from shotgate._engine.program_snapshots import observe
-from shotgate._engine.subroutine_snapshots import pin_subroutine
+from shotgate._authoring.program_snapshots import observe
+from shotgate._authoring.subroutine_snapshots import pin_subroutine
 from shotgate._suite.schema import SCHEMA_URL, suite_schema
 from tests.support import BELL, only
 
@@ -167,7 +167,7 @@ def test_what_no_basis_can_see_is_named(project, signature, body, caution):
 
 
 def test_a_subroutines_unread_value_is_named(project):
-    [pinned, _] = observed(project, "(q: qubit) -> bool", "x(q); return True", pin_subroutine)
+    [pinned] = observed(project, "(q: qubit) -> bool", "x(q); return True", pin_subroutine)
     assert "the classical value that the function returns" in pinned.caution
 
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from shotgate._checks.base import Terms
+from shotgate._budgets.drift import measure_drift, rounded_up
+from shotgate._checks.base import Context
 from shotgate._checks.catalog import parse_check
 from shotgate._commands.calibrate import _sample_size
-from shotgate._engine.drift import measure_drift, rounded_up
 from shotgate._model.evidence import Distribution, Shots
 from shotgate._model.outcomes import make_shot
 from shotgate._report.model import CheckResult
@@ -103,7 +103,7 @@ def weights(**shares):
 
 
 def drift_of(check, *evidence):
-    return measure_drift(parse_check(check), evidence, Terms(), slack=0.1, cheap_shots=0)
+    return measure_drift(parse_check(check), evidence, Context(), slack=0.1, cheap_shots=0)
 
 
 def test_budgets_that_would_check_little_or_nothing():

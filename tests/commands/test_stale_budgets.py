@@ -8,9 +8,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from shotgate._budgets.drift import beyond, rounded_up
 from shotgate._checks.base import Check
 from shotgate._checks.catalog import parse_check
-from shotgate._engine.drift import beyond, rounded_up
 from shotgate._suite.budgets import VERSION
 from shotgate._suite.entries import load_yaml_suite
 from shotgate._suite.meaning import SETTINGS, content_digest, meaning_of, settings_digests

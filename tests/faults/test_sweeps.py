@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from shotgate import _cost_model as cost_model
 from shotgate._backends.choosing import gather
-from shotgate._backends.faults import running
 from shotgate._model.experiment import Experiment
 from shotgate._model.faults import NeedFaults, Search
 from shotgate._workers import inside
@@ -81,5 +81,5 @@ def test_more_cores_give_the_same_sweep(monkeypatch):
         sweep = swept(random_program(3, 10), 1, lambda shot: "111" in repr(shot), method="sampled")
         return sweep.sets, sweep.fatal, sweep.shots, [(harm.sets, harm.record) for harm in sweep.harms]
 
-    monkeypatch.setattr(running, "_CHUNK_SECONDS", 0.1)
+    monkeypatch.setattr(cost_model, "FAULT_CHUNK", 0.1)
     assert figures(1) == figures(2)

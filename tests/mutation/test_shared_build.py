@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from shotgate._authoring.snapshots import take_snapshot
 from shotgate._engine.programs import keys_of
-from shotgate._engine.snapshots import take_snapshot
 from shotgate._mutation.generated import GeneratedBug, list_mutations, numbered
 from shotgate._selene.replaying import Replayer, replay_ahead, replayer_for
 from tests.support import only

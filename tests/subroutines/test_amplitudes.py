@@ -5,8 +5,9 @@ import random
 import numpy as np
 import pytest
 
-from shotgate._model.amplitudes import Amplitudes, TooEntangled
+from shotgate._errors import TooEntangled
 from shotgate._model.circuit import Kind, Operation
+from shotgate._quantum.amplitudes import Amplitudes
 from shotgate._selene.state_vector import StateVector
 
 WIRES = 5

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from shotgate import implements, observable, prepares
-from shotgate._checks.computes import _sample_plan
-from shotgate._checks.pauli_sums import estimates, grouped
-from shotgate._checks.sweeping import edge_values
+from shotgate._backends.states.input_sweep import edge_values
+from shotgate._backends.states.measured_expectations import estimates
+from shotgate._checks.states.computes import _sample_plan
 from shotgate._errors import ShotgateError
+from shotgate._quantum.pauli_sums import grouped
 from shotgate._sources.specifications import opened
 from shotgate._suite.entries import load_yaml_suite
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from shotgate._authoring.editing import SuiteText
 from shotgate._errors import ShotgateError
-from shotgate._suite.editing import SuiteText
 
 BEFORE = """\
 # Größe 😀

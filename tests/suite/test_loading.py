@@ -6,9 +6,9 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from shotgate._authoring.writing import to_yaml
 from shotgate._suite.entries import load_yaml_suite
 from shotgate._suite.schema import suite_schema
-from shotgate._suite.writing import to_yaml
 from tests.support import BELL, HALVES, ROOT, only, tvd
 
 SUITE = """\

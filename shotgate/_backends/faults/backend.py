@@ -2,26 +2,25 @@
 
 import contextlib
 import itertools
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Protocol
 
+from shotgate import _cost_model as cost_model
 from shotgate._backends.base import Backend
 from shotgate._backends.faults import by_position, merged, one_by_one
-from shotgate._backends.faults.running import OverBudget, Runner, TooManyResults
+from shotgate._backends.faults.running import OverBudget, SweepRunner, TooManyResults
 from shotgate._backends.faults.tally import Tally
 from shotgate._errors import ShotgateError
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need, Simulator
-from shotgate._model.faults import HARMFUL_SHARE, FaultSweeps, NeedFaults, Route, Search, Sweep
+from shotgate._model.faults import HARMFUL_SHARE, FaultSweep, FaultSweeps, NeedFaults, Route, Search
 from shotgate._selene.injecting import Injected, Injection, NotClifford
+from shotgate._stats.bounds import draws_needed
 
-# Every result is followed if that takes up to these modelled seconds, even where repeats would be cheaper.
-_EXACT_SECONDS = 30.0
-# Before repeating, up to this many shots with no fault look for rare paths, within these modelled seconds.
-_SCOUTS, _SCOUTING_SECONDS = 2048, 0.5
+# Before repeating, up to this many shots with no fault look for rare paths.
+_SCOUTS = 2048
 # No code that can be simulated corrects more, and counting the sets would itself be slow.
 _MOST_FAULTS = 16
 
@@ -31,17 +30,17 @@ type _Root = tuple[int, Injected]
 
 def repeats_needed(alpha: float, share: float = HARMFUL_SHARE) -> int:
     """The fewest shots that miss something which happens in this share of them with a chance of at most alpha."""
-    return math.ceil(math.log(alpha) / math.log1p(-share))
+    return draws_needed(share, alpha)
 
 
 class _Hung(Exception):
     """A shot with no fault hung. The argument is that shot."""
 
 
-class _Method(Protocol):
+class _SweepMethod(Protocol):
     def shots_for_one_draw(self, route: Route, most: int) -> int: ...
 
-    def sweep(self, runner: Runner, tally: Tally, roots: Sequence[_Root], *, exact: bool) -> None: ...
+    def sweep(self, runner: SweepRunner, tally: Tally, roots: Sequence[_Root], *, exact: bool) -> None: ...
 
 
 class InjectedFaults(Backend):
@@ -71,7 +70,7 @@ class _Searcher:
         self._experiment, self._search, self._seconds = experiment, replace(search, alpha=alpha), seconds
         self._tallies: list[Tally] = []
 
-    def run(self) -> Sweep:
+    def run(self) -> FaultSweep:
         """A fatal set that turned up in a sweep which was then given up counts, whatever the later ones find."""
         try:
             sweep = self._last_sweep()
@@ -81,11 +80,11 @@ class _Searcher:
             return given_up
         return sweep if sweep.harms else self._given_up() or sweep
 
-    def _given_up(self) -> Sweep | None:
+    def _given_up(self) -> FaultSweep | None:
         sweeps = (tally.sweep(None) for tally in self._tallies)
         return next((replace(sweep, finished=False) for sweep in sweeps if sweep.harms), None)
 
-    def _last_sweep(self) -> Sweep:
+    def _last_sweep(self) -> FaultSweep:
         simulator = self._experiment.simulator
         try:
             # A program's code may hold other gates that no shot reaches, as an unused magic-state factory does.
@@ -98,8 +97,8 @@ class _Searcher:
             (tally := self._tally(0)).add((), [()], hung.args[0])
             return tally.sweep(None)
 
-    def _on(self, simulator: Simulator, method: _Method) -> Sweep:
-        self._runner = Runner(replace(self._experiment, simulator=simulator), self._seconds)
+    def _on(self, simulator: Simulator, method: _SweepMethod) -> FaultSweep:
+        self._runner = SweepRunner(replace(self._experiment, simulator=simulator), self._seconds)
         self._route = self._runner.first.route
         if self._runner.first.hung:
             raise _Hung(self._runner.first)
@@ -114,7 +113,7 @@ class _Searcher:
         self._tallies.append(Tally(self._search, most, counts_panics=self._experiment.counts_panics))
         return self._tallies[-1]
 
-    def _until_fatal(self, sweep_of: Callable[[int], Sweep]) -> Sweep:
+    def _until_fatal(self, sweep_of: Callable[[int], FaultSweep]) -> FaultSweep:
         for most in range(1, self._search.most):
             if (sweep := sweep_of(most)).harms:
                 return sweep
@@ -127,7 +126,7 @@ class _Searcher:
             raise OverBudget
         return max(needed, min(repeats_needed(alpha, HARMFUL_SHARE * self._search.counted), affordable // 4))
 
-    def _by_position(self, most: int) -> Sweep:
+    def _by_position(self, most: int) -> FaultSweep:
         # A set may be missed at each of its faults, which the shots with one fewer must reach, and again at its end.
         alpha, tally = self._search.alpha / (most + 1), self._tally(most)
         repeats = self._repeats(one_by_one.shots_for_one_draw(self._route, self._search.most), alpha)
@@ -135,15 +134,17 @@ class _Searcher:
         by_position.sweep(self._runner, tally, repeats)
         return tally.sweep(repeats)
 
-    def _with(self, method: _Method) -> Sweep:
+    def _with(self, method: _SweepMethod) -> FaultSweep:
         runner, search, needed = self._runner, self._search, repeats_needed(self._search.alpha)
         largest = method.shots_for_one_draw(self._route, search.most)
         affordable = int(runner.seconds_left / runner.shot_cost)
-        cheap = affordable if self._experiment.method == "exact" else int(_EXACT_SECONDS / runner.shot_cost)
+        cheap = (
+            affordable if self._experiment.method == "exact" else int(cost_model.FAULTS_ALLOWANCE / runner.shot_cost)
+        )
         if largest > affordable:
             raise OverBudget
 
-        def followed(most: int, free_shots: int) -> Sweep | None:
+        def followed(most: int, free_shots: int) -> FaultSweep | None:
             runner.begin(free_shots=free_shots, repeats=needed)
             with contextlib.suppress(TooManyResults):
                 method.sweep(runner, tally := self._tally(most), [(0, runner.first)], exact=True)
@@ -158,7 +159,7 @@ class _Searcher:
         if draws and min(draws, needed) * largest > affordable:
             raise OverBudget
 
-        def sweep_of(most: int) -> Sweep:
+        def sweep_of(most: int) -> FaultSweep:
             nonlocal draws
             shots_for_one = method.shots_for_one_draw(self._route, most)
             # Paths that faults open may take as many shots again. Much more than that may be a loop with no last round.
@@ -179,7 +180,7 @@ class _Searcher:
         """That many shots with no fault, and up to as many more that took paths which those seldom did."""
         runner = self._runner
         runner.begin()
-        runner.plan(count := max(repeats, min(_SCOUTS, int(_SCOUTING_SECONDS / runner.shot_cost))))
+        runner.plan(count := max(repeats, min(_SCOUTS, int(cost_model.FAULT_SCOUTING / runner.shot_cost))))
         seeds = [runner.new_seed() for _ in range(count)]
         scouts = list(runner.run((seed, Injection(seed)) for seed in seeds))
         if scouts[-1][1].hung:

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 
-from shotgate._backends.faults.running import Runner
+from shotgate._backends.faults.running import SweepRunner
 from shotgate._backends.faults.tally import Tally
-from shotgate._model.faults import Fault, FaultSet, Route, paulis_at
+from shotgate._model.faults import Fault, FaultSet, Route
+from shotgate._quantum.channels import paulis_at
 from shotgate._selene.injecting import Injection, steps_anywhere
 
 
-def sweep(runner: Runner, tally: Tally, repeats: int) -> None:
+def sweep(runner: SweepRunner, tally: Tally, repeats: int) -> None:
     """Give each set its own shots. A fault is placed by its operation's index, on whichever route a shot takes."""
     sets: list[FaultSet] = [()]
     while sets:

@@ -1,44 +1,25 @@
 """What each fault does to the results of a Clifford circuit, so that faults which do the same are tried once.
 
-A set of collapses is an int with a bit for each. A Pauli flips a fixed set, and flips add. Some collapses are coins:
-fair, and independent of all before them. A fault's effect is what it flips when the coins are held as they fell.
+A set of collapses is an int with a bit for each. A Pauli flips a fixed set, and flips add. Some collapses have results
+that are fair, and independent of all before them: those are called coins here.
+A fault's effect is what it flips when the coins are held as they fell.
 """
 
 import functools
-import math
 import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-import numpy as np
-
 from shotgate._model.circuit import Kind, Operation
 from shotgate._model.faults import Fault, FaultSet, Route
+from shotgate._quantum.gates import clifford_images
 from shotgate._selene.injecting import NotClifford
 
-# Indexed as faults are: I, X, Z, Y.
-_PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[1, 0], [0, -1]], [[0, -1j], [1j, 0]]])
-_PAIRS = np.array([np.kron(first, second) for second in _PAULIS for first in _PAULIS])
-# The same as Stim's threshold in `Sampler`: a smaller departure from a Clifford gate is rounding.
-_ROUNDING = 1e-9
 
-
-@functools.lru_cache(maxsize=1024)
 def _images(kind: Kind, angles: tuple[float, ...]) -> list[int]:
-    """The Pauli that the gate turns each of X and Z into, on each of its qubits in turn, whatever its sign."""
-    if not all(map(math.isfinite, angles)):
-        raise NotClifford("A gate's angle isn't a number.")
-    theta, *phi = angles
-    axis = math.cos(phi[0]) * _PAULIS[1] + math.sin(phi[0]) * _PAULIS[3] if phi else _PAULIS[2]
-    paulis, axis = (_PAULIS, axis) if kind in (Kind.RXY, Kind.RZ) else (_PAIRS, np.kron(axis, axis))
-    gate = math.cos(theta / 2) * paulis[0] - 1j * math.sin(theta / 2) * axis
-    images = []
-    for generator in (1, 2, 4, 8)[: len(gate)]:
-        parts = abs(np.einsum("pij,ji->p", paulis, gate @ paulis[generator] @ gate.conj().T)) / len(gate)
-        if np.count_nonzero(parts > _ROUNDING) != 1:
-            raise NotClifford("A gate doesn't take Paulis to Paulis.")
-        images.append(int(parts.argmax()))
-    return images
+    if (images := clifford_images(kind, angles)) is None:
+        raise NotClifford("A gate doesn't take Paulis to Paulis.")
+    return [pauli for _, pauli in images]
 
 
 def _span(generators: Sequence[int]) -> list[int]:

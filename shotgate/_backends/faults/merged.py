@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from shotgate._backends.faults.effects import Effects, effects_on
-from shotgate._backends.faults.running import Runner, unrepeatable
+from shotgate._backends.faults.running import SweepRunner, unrepeatable
 from shotgate._backends.faults.tally import Tally
 from shotgate._model.faults import FaultSet, Route
 from shotgate._selene.injecting import Injected, Injection, steps_on
 
 
-class _Branch(NamedTuple):
+class _FaultBranch(NamedTuple):
     """The shots whose first `settled` collapses fall as this one's did, under faults whose effect there is `so_far`."""
 
     shot: Injected
@@ -26,10 +26,10 @@ class _Branch(NamedTuple):
     chance: float = 1.0
 
 
-class _Try(NamedTuple):
+class _EffectTry(NamedTuple):
     # Tells apart two branches that begin alike, in different draws of the coins.
     serial: int
-    branch: _Branch
+    branch: _FaultBranch
     effect: int
     sets: Sequence[FaultSet]
     # The coins from `settled` on, and how they are to fall.
@@ -43,9 +43,9 @@ def shots_for_one_draw(route: Route, most: int) -> int:
     return sum(math.comb(effects, size) for size in range(most + 1))
 
 
-def sweep(runner: Runner, tally: Tally, roots: Sequence[tuple[int, Injected]], *, exact: bool) -> None:
+def sweep(runner: SweepRunner, tally: Tally, roots: Sequence[tuple[int, Injected]], *, exact: bool) -> None:
     """Try every effect, with every fall of the coins if `exact`, or else one for each root. Raises NotClifford."""
-    branches = [_Branch(shot) for _, shot in roots]
+    branches = [_FaultBranch(shot) for _, shot in roots]
     effects_seen: defaultdict[Route, set[int]] = defaultdict(set)
 
     def note(effect: int, sets: Sequence[FaultSet], shot: Injected) -> None:
@@ -62,7 +62,7 @@ def sweep(runner: Runner, tally: Tally, roots: Sequence[tuple[int, Injected]], *
         if tally.stopped:
             break
         jobs = (job for each in enumerate(branches) for job in _tries(runner, *each, tally.most, exact=exact))
-        opened: dict[object, _Branch] = {}
+        opened: dict[object, _FaultBranch] = {}
         for tried, shot in runner.run(jobs):
             if shot.hung:
                 tally.add("hang", [_faults_met(tried, shot)], shot)
@@ -83,11 +83,13 @@ def _sets_like(effects: Effects, faults: FaultSet) -> list[FaultSet]:
     return [(fault,) for fault in effects.alike[effects.of(faults)]] if len(faults) == 1 else [faults]
 
 
-def _faults_met(tried: _Try, shot: Injected) -> FaultSet:
+def _faults_met(tried: _EffectTry, shot: Injected) -> FaultSet:
     return tuple(fault for fault in tried.sets[0] if shot.route.passes(tried.branch.shot.route, fault.operation))
 
 
-def _tries(runner: Runner, serial: int, branch: _Branch, most: int, *, exact: bool) -> Iterator[tuple[_Try, Injection]]:
+def _tries(
+    runner: SweepRunner, serial: int, branch: _FaultBranch, most: int, *, exact: bool
+) -> Iterator[tuple[_EffectTry, Injection]]:
     route, results = branch.shot.route, branch.shot.results
     effects = effects_on(route)
     reachable = effects.reachable(most, branch.settled, branch.so_far)
@@ -102,10 +104,10 @@ def _tries(runner: Runner, serial: int, branch: _Branch, most: int, *, exact: bo
         for sides in itertools.product((0, 1), repeat=len(coins)) if exact else [own_sides]:
             if (effect, sides) != (own_effect, own_sides):
                 steps = steps_on(route, faults, [*fallen, *zip(places, sides, strict=True)])
-                yield _Try(serial, branch, effect, sets, coins, sides), Injection(runner.new_seed(), steps)
+                yield _EffectTry(serial, branch, effect, sets, coins, sides), Injection(runner.new_seed(), steps)
 
 
-def _turning_off(tried: _Try, shot: Injected, *, exact: bool) -> tuple[object, _Branch]:
+def _turning_off(tried: _EffectTry, shot: Injected, *, exact: bool) -> tuple[object, _FaultBranch]:
     """The branch that a shot took where it left the route, with a key that all tries which take it share."""
     settled = _shared_collapses(tried.branch.shot.route, shot.route)
     if settled <= tried.branch.settled:
@@ -113,7 +115,7 @@ def _turning_off(tried: _Try, shot: Injected, *, exact: bool) -> tuple[object, _
     so_far = tried.effect & ((1 << settled) - 1)
     sides = bytes(side for coin, side in zip(tried.coins, tried.sides, strict=True) if coin < settled)
     chance = tried.branch.chance * 0.5 ** len(sides) if exact else 1.0
-    return (tried.serial, settled, so_far, sides), _Branch(shot, _faults_met(tried, shot), settled, so_far, chance)
+    return (tried.serial, settled, so_far, sides), _FaultBranch(shot, _faults_met(tried, shot), settled, so_far, chance)
 
 
 @functools.lru_cache(maxsize=1024)

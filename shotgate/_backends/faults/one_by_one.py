@@ -4,16 +4,17 @@ from array import array
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from shotgate._backends.faults.running import Runner, TooManyResults, unrepeatable
+from shotgate._backends.faults.running import SweepRunner, TooManyResults, unrepeatable
 from shotgate._backends.faults.tally import Tally
-from shotgate._model.faults import Fault, FaultSet, Route, paulis_at
+from shotgate._model.faults import Fault, FaultSet, Route
+from shotgate._quantum.channels import paulis_at
 from shotgate._selene.injecting import Injected, Injection, steps_on
 
 # Quest refuses to post-select on a chance below 1e-10, so a result that is less likely than this counts as impossible.
 _IMPOSSIBLE = 2e-10
 
 
-class _Try(NamedTuple):
+class _SetTry(NamedTuple):
     faults: FaultSet
     seed: int
     # The route that its faults and its chosen results were placed on.
@@ -39,10 +40,10 @@ def shots_for_one_draw(route: Route, most: int) -> int:
     return 1 + sets_on(route, most)
 
 
-def sweep(runner: Runner, tally: Tally, roots: Sequence[tuple[int, Injected]], *, exact: bool) -> None:
+def sweep(runner: SweepRunner, tally: Tally, roots: Sequence[tuple[int, Injected]], *, exact: bool) -> None:
     """Try every set, with every result that it allows if `exact`, and else with each root's seed."""
     runner.plan(len(roots))
-    wave = [(_Try((), seed, shot.route), shot) for seed, shot in roots]
+    wave = [(_SetTry((), seed, shot.route), shot) for seed, shot in roots]
     for tried, shot in wave:
         tally.add((shot.route.digest, ()), [tried.faults], shot)
     while wave and not tally.stopped:
@@ -58,25 +59,25 @@ def sweep(runner: Runner, tally: Tally, roots: Sequence[tuple[int, Injected]], *
                 wave.append((tried, shot))
 
 
-def _further_faults(tried: _Try, route: Route, most: int) -> list[Fault]:
+def _further_faults(tried: _SetTry, route: Route, most: int) -> list[Fault]:
     later = range(tried.faults_from, len(route.operations)) if len(tried.faults) < most else ()
     return [Fault(index, pauli) for index in later for pauli in paulis_at(route.operations[index])]
 
 
 def _keeping_seeds(
-    runner: Runner, wave: Sequence[tuple[_Try, Injected]], most: int
-) -> Iterator[tuple[_Try, Injection]]:
+    runner: SweepRunner, wave: Sequence[tuple[_SetTry, Injected]], most: int
+) -> Iterator[tuple[_SetTry, Injection]]:
     """With the same seed, a shot repeats the one before it as far as the further fault."""
     for tried, shot in wave:
         runner.plan(len(further := _further_faults(tried, shot.route, most)))
         for fault in further:
-            added = _Try((*tried.faults, fault), tried.seed, shot.route, fault.operation + 1)
+            added = _SetTry((*tried.faults, fault), tried.seed, shot.route, fault.operation + 1)
             yield added, Injection(tried.seed, steps_on(shot.route, added.faults))
 
 
 def _following_results(
-    runner: Runner, wave: Sequence[tuple[_Try, Injected]], most: int
-) -> Iterator[tuple[_Try, Injection]]:
+    runner: SweepRunner, wave: Sequence[tuple[_SetTry, Injected]], most: int
+) -> Iterator[tuple[_SetTry, Injection]]:
     """Each shot that first departs from one of these by a further fault, or by the other result of a collapse."""
     if runner.simulator != "quest":
         raise TooManyResults
@@ -97,7 +98,7 @@ def _results(shot: Injected) -> Iterator[tuple[int, int]]:
     return zip(shot.route.collapses, shot.results, strict=True)
 
 
-def _departures(runner: Runner, tried: _Try, shot: Injected, most: int) -> Iterator[tuple[_Try, Injection]]:
+def _departures(runner: SweepRunner, tried: _SetTry, shot: Injected, most: int) -> Iterator[tuple[_SetTry, Injection]]:
     route, chance = shot.route, tried.chance
     collapses = dict(zip(route.collapses, zip(shot.results, array("d", shot.chances), strict=True), strict=True))
     chosen: list[tuple[int, int]] = []
@@ -105,13 +106,15 @@ def _departures(runner: Runner, tried: _Try, shot: Injected, most: int) -> Itera
         if index >= tried.faults_from and len(tried.faults) < most:
             runner.plan(len(paulis_at(operation)), chance)
             for pauli in paulis_at(operation):
-                added = _Try((*tried.faults, Fault(index, pauli)), runner.new_seed(), route, index + 1, index, chance)
+                added = _SetTry(
+                    (*tried.faults, Fault(index, pauli)), runner.new_seed(), route, index + 1, index, chance
+                )
                 yield added, Injection(added.seed, steps_on(route, added.faults, chosen))
         result, likelihood = collapses.get(index, (0, 1.0))
         if likelihood > 1 - _IMPOSSIBLE:
             continue
         if index >= tried.open_from:
-            other = _Try(tried.faults, runner.new_seed(), route, index + 1, index + 1, chance * (1 - likelihood))
+            other = _SetTry(tried.faults, runner.new_seed(), route, index + 1, index + 1, chance * (1 - likelihood))
             runner.plan(1, other.chance)
             yield other, Injection(other.seed, steps_on(route, other.faults, [*chosen, (index, 1 - result)]))
             chance *= likelihood

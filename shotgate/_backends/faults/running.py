@@ -8,21 +8,18 @@ import random
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 
+from shotgate import _cost_model as cost_model
 from shotgate._errors import ShotgateError
 from shotgate._model.experiment import Experiment
 from shotgate._model.faults import Route
 from shotgate._selene.injecting import Injected, Injection, Injector
-from shotgate._selene.sampling import quest_gate_cost
 from shotgate._workers import inside
 
-# Modelled seconds, as timed on a 2 GHz Xeon: a launch with the plugin; a shot with a few outputs; one operation on
-# Stim; and reading one operation of a new route into Python and working out its effects.
-_LAUNCH_COST, _SHOT_COST, _STIM_GATE_COST, _ROUTE_COST = 0.02, 4e-4, 2e-6, 4e-5
 # A shot that asks for no more operations, and doesn't end, has hung after these seconds of the emulator's own
 # processor time, and this many times its modelled cost.
 _PATIENCE, _SLOWDOWN = 5.0, 200
-# Shots are planned this many at a time, which bounds the memory. Each core takes about a modelled second of them.
-_BATCH, _CHUNK_SECONDS = 16_384, 1.0
+# Shots are planned this many at a time, which bounds the memory.
+_BATCH = 16_384
 # Results this unlikely, all told, are the sign of a loop that may go round any number of times.
 _LEAST_CHANCE = 1e-9
 
@@ -44,7 +41,7 @@ def unrepeatable() -> ShotgateError:
     )
 
 
-class Runner:
+class SweepRunner:
     """Runs injections into one experiment's program, and keeps count of what they cost."""
 
     def __init__(self, experiment: Experiment, seconds: float) -> None:
@@ -54,8 +51,8 @@ class Runner:
         operations = self.first.route.operations
         width = 1 + max((wire for operation in operations for wire in operation.wires), default=0)
         self.simulator = self._injector.sampler.simulator
-        gate_cost = _STIM_GATE_COST if self.simulator == "stim" else quest_gate_cost(width)
-        self.shot_cost = _SHOT_COST + len(operations) * gate_cost
+        gate_cost = cost_model.FAULT_STIM_GATE if self.simulator == "stim" else cost_model.quest_gate(width)
+        self.shot_cost = cost_model.FAULT_SHOT + len(operations) * gate_cost
         self._injector.patience = _PATIENCE + _SLOWDOWN * self.shot_cost
         self._routes = {self.first.route.digest: self.first.route}
         self.seconds_left, self.shots = seconds, 0
@@ -87,7 +84,7 @@ class Runner:
     def run[Label](self, jobs: Iterable[tuple[Label, Injection]]) -> Iterator[tuple[Label, Injected]]:
         """Each job's label with its shot, in order. The last is the first that hangs, if one does."""
         for batch in itertools.batched(jobs, _BATCH):
-            self._spend(_LAUNCH_COST)
+            self._spend(cost_model.FAULT_LAUNCH)
             with contextlib.closing(self._shots_of([injection for _, injection in batch])) as shots:
                 for (label, _), shot in zip(batch, shots, strict=True):
                     self.shots += 1
@@ -95,16 +92,16 @@ class Runner:
                         yield label, shot
                         return
                     # A panic ends the emulator, so the next shot needs a launch of its own.
-                    self._spend(0.0 if shot.panic is None else _LAUNCH_COST)
+                    self._spend(0.0 if shot.panic is None else cost_model.FAULT_LAUNCH)
                     yield label, shot._replace(route=self._known(shot.route))
 
     def _known(self, route: Route) -> Route:
         if route.digest not in self._routes:
-            self._spend(_ROUTE_COST * len(route.operations))
+            self._spend(cost_model.FAULT_ROUTE_OPERATION * len(route.operations))
         return self._routes.setdefault(route.digest, route)
 
     def _shots_of(self, injections: Sequence[Injection]) -> Generator[Injected, None, None]:
-        size = math.ceil(_CHUNK_SECONDS / self.shot_cost)
+        size = math.ceil(cost_model.FAULT_CHUNK / self.shot_cost)
         chunks, numbers = list(itertools.batched(injections, size)), itertools.count(self.shots, size)
         with contextlib.ExitStack() as stack:
             done: Iterator[list[Injected]] = map(self._injector.run, chunks, numbers)

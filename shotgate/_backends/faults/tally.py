@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 
-from shotgate._model.faults import FaultSet, Harm, Search, Sweep
+from shotgate._model.faults import FaultSet, FaultSweep, Harm, Search
 from shotgate._selene.injecting import Injected
 
 # Witnesses are chosen from this many. The rest are only counted.
@@ -44,9 +44,9 @@ class Tally:
         # Each further hang would take as long as this one.
         self.stopped |= shot.hung or (self._search.hasty and bool(self._fatal))
 
-    def sweep(self, repeats: int | None) -> Sweep:
+    def sweep(self, repeats: int | None) -> FaultSweep:
         """The totals."""
-        return Sweep(
+        return FaultSweep(
             most=self.most,
             sets=sum(self.sizes.values()),
             fatal=sum(self.sizes[key] for key in self._fatal),

@@ -31,22 +31,22 @@ _WIDEST = QUBIT_LIMITS["stim"]
 _MOST_CALLS = 200_000
 
 
-class _Gate(NamedTuple):
+class _QasmGate(NamedTuple):
     parameters: Sequence[str]
     qubits: Sequence[str]
     # Each statement, with the gate that it calls. None if the gate is opaque.
-    body: Sequence[tuple[Node, "_Gate | None"]] | None = None
+    body: Sequence[tuple[Node, "_QasmGate | None"]] | None = None
     op: OpType | None = None
     is_users: bool = False
     is_ambiguous: bool = False
 
 
-_BUILT_IN = {"U": _Gate("abc", "q", op=OpType.U3), "CX": _Gate("", "ct", op=OpType.CX)}
+_BUILT_IN = {"U": _QasmGate("abc", "q", op=OpType.U3), "CX": _QasmGate("", "ct", op=OpType.CX)}
 
 
 def read_qasm(text: str, file: Path) -> Listing:
     """The circuit in this text, which is that of `file`. Anything that can't be run is an error at its line."""
-    reader, steps = _Reader(), list[Step | Conditional]()
+    reader, steps = _QasmReader(), list[Step | Conditional]()
     for statement in statements(text, file):
         try:
             steps += reader.read(statement)
@@ -63,9 +63,9 @@ def read_qasm(text: str, file: Path) -> Listing:
 
 
 @functools.cache
-def _library(name: str) -> Mapping[str, _Gate]:
+def _library(name: str) -> Mapping[str, _QasmGate]:
     text = importlib.resources.files("pytket").joinpath("qasm", "includes", name).read_text(encoding="utf-8")
-    reader = _Reader()
+    reader = _QasmReader()
     if name != _STANDARD:
         # It uses some standard gates before it defines them.
         reader.gates |= _library(_STANDARD)
@@ -86,7 +86,7 @@ def _require_distinct(items: Sequence[object], what: str) -> None:
         raise ShotgateError(f"This names the same {what} twice.", help="Correct it.")
 
 
-class _Reader:
+class _QasmReader:
     def __init__(self) -> None:
         self.gates = dict(_BUILT_IN)
         self.registers: dict[str, dict[str, range]] = {"qreg": {}, "creg": {}}
@@ -160,12 +160,12 @@ class _Reader:
             raise ShotgateError("These registers differ in width.", help="Name their qubits one by one.")
         return [[its[index % len(its)] for its in places] for index in range(max(widths, default=1))]
 
-    def defined(self, statement: Node) -> _Gate:
+    def defined(self, statement: Node) -> _QasmGate:
         parts: list[Any] = statement.children
         parameters, qubits = list(map(str, _listed(parts[1]))), list(map(str, _listed(parts[2])))
         _require_distinct([*parameters, *qubits], "parameter")
         if statement.data == "opaque":
-            return _Gate(parameters, qubits)
+            return _QasmGate(parameters, qubits)
         for inner in parts[3:]:
             operands = [each.children for each in inner.children[-1].children]
             _require_distinct([name for name, _ in operands], "qubit")
@@ -173,9 +173,9 @@ class _Reader:
                 message = f"`{strange[0]}` is not one of the qubits of the gate `{parts[0]}`."
                 raise ShotgateError(message, help=f"Use only {', '.join(qubits)}, with no index.")
         body = [(inner, self._called(inner) if inner.data == "call" else None) for inner in parts[3:]]
-        return _Gate(parameters, qubits, body)
+        return _QasmGate(parameters, qubits, body)
 
-    def _called(self, call: Node) -> _Gate:
+    def _called(self, call: Node) -> _QasmGate:
         parts: list[Any] = call.children
         if (gate := self.gates.get(name := str(parts[0]))) is None:
             hint = suggestion(name, self.gates, "gates") if "h" in self.gates else 'Add `include "qelib1.inc";`.'
@@ -191,7 +191,7 @@ class _Reader:
                 raise ShotgateError(message, help="Correct it.")
         return gate
 
-    def _applied(self, gate: _Gate, angles: Sequence[float], qubits: Sequence[int]) -> Iterator[Step | Conditional]:
+    def _applied(self, gate: _QasmGate, angles: Sequence[float], qubits: Sequence[int]) -> Iterator[Step | Conditional]:
         self._calls += 1
         if self._calls > _MOST_CALLS:
             raise ShotgateError(f"The circuit passes the limit of {_MOST_CALLS:,} gates.", help="Test a smaller one.")

@@ -26,11 +26,10 @@ from shotgate._sources.circuits.to_guppy import guppy_function
 from shotgate._sources.guppy import upstream
 from shotgate._sources.guppy.discards import reset_before_discards
 from shotgate._sources.guppy.entries import entry_for
+from shotgate._sources.guppy.harness import GuppyFunction
 from shotgate._sources.guppy.loading import call_factory, definition_site, loaded
 from shotgate._sources.guppy.reach import Reach
 from shotgate._sources.packages import from_package, from_users_package
-
-type _Function = GuppyFunctionDefinition[..., Any]
 
 
 def compile_program(request: Request) -> Compiled:
@@ -103,7 +102,7 @@ def _overridden(key: str, ours: str | None, theirs: str | None) -> Iterator[Shot
 
 
 def _from_function(
-    function: _Function, arguments: dict[str, Any], request: Request, own: OptimizerInstance[..., Any] | None = None
+    function: GuppyFunction, arguments: dict[str, Any], request: Request, own: OptimizerInstance[..., Any] | None = None
 ) -> Compiled:
     """`own` holds the optimisation and the platform that the user's code chose, if it did."""
     settings, entry = request.settings, entry_for(function, arguments, request)

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from guppylang.defs import GuppyFunctionDefinition
 
 from shotgate._checks.values import suggestion
 from shotgate._errors import ShotgateError
@@ -18,7 +17,7 @@ from shotgate._model.program import MOST_SWITCHED_QUBITS, basis_switch
 from shotgate._model.registers import CONTROL, Register
 from shotgate._sources.base import Request
 from shotgate._sources.guppy import upstream
-from shotgate._sources.guppy.harness import Call, calling, reading_out, returned_width
+from shotgate._sources.guppy.harness import Call, GuppyFunction, calling, reading_out, returned_width
 from shotgate._sources.guppy.importing import Importer, users_modules
 from shotgate._sources.guppy.literals import Literals
 from shotgate._sources.guppy.loading import attribute, loaded
@@ -26,14 +25,12 @@ from shotgate._sources.guppy.registers import arguments_read, is_subroutine, reg
 from shotgate._sources.guppy.shapes import Signature
 from shotgate._suite.entries import parse_program
 
-type _Function = GuppyFunctionDefinition[..., Any]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     """An entrypoint, and what its Program should know of it."""
 
-    function: _Function
+    function: GuppyFunction
     # For the entrypoint, at run time. A subroutine's are compiled in.
     arguments: Mapping[str, Any] = field(default_factory=dict)
     # Run-time arguments that Shotgate's own code reads.
@@ -44,14 +41,16 @@ class Entry:
     expected_qubits: int | None = None
 
 
-def entry_for(function: _Function, arguments: Mapping[str, Any], request: Request) -> Entry:
+def entry_for(function: GuppyFunction, arguments: Mapping[str, Any], request: Request) -> Entry:
     """The entrypoint for this request. `arguments` are the test's `args` that no factory has taken."""
     signature = upstream.signature(function)
     make = _subroutine_entry if is_subroutine(signature, request.settings) else _program_entry
     return replace(make(function, signature, arguments, request), drops_a_value=signature.output.has_classical_value)
 
 
-def _program_entry(function: _Function, signature: Signature, arguments: Mapping[str, Any], request: Request) -> Entry:
+def _program_entry(
+    function: GuppyFunction, signature: Signature, arguments: Mapping[str, Any], request: Request
+) -> Entry:
     registers_of((), request.settings)
     names = {each.name for each in signature.parameters}
     elsewhere = request.wanted_elsewhere() if arguments.keys() - names else ()
@@ -73,7 +72,7 @@ def _program_entry(function: _Function, signature: Signature, arguments: Mapping
 
 
 def _subroutine_entry(
-    function: _Function, signature: Signature, arguments: Mapping[str, Any], request: Request
+    function: GuppyFunction, signature: Signature, arguments: Mapping[str, Any], request: Request
 ) -> Entry:
     settings = request.settings
     if request.widths is not None:

@@ -12,13 +12,14 @@ from guppylang.std.debug import state_output
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis
 from shotgate._model.outcomes import READOUT_TAG
-from shotgate._model.registers import ENTERING, LEAVING, Form, Register, bit_text
+from shotgate._model.registers import ENTERING, LEAVING, Form, Register
+from shotgate._quantum.bit_order import starting_bits
 from shotgate._sources.guppy.helpers import rotate_as_chosen
 from shotgate._sources.guppy.importing import register_source
 from shotgate._sources.guppy.literals import Literals
 from shotgate._sources.guppy.shapes import Parameter, Shape, Signature
 
-type _Function = GuppyFunctionDefinition[..., Any]
+type GuppyFunction = GuppyFunctionDefinition[..., Any]
 
 _ROTATIONS = {"Z": (), "X": ("h",), "Y": ("sdg", "h")}
 # Single qubits compile faster than the generic functions for arrays, until there are many.
@@ -132,12 +133,12 @@ class _Body:
         self.lines += [f"{part.name}_result = _measure{part.suffix}({part.name})" for _, part in tagged]
         self.lines += [f"_output({tag!r}, {part.result})" for tag, part in tagged]
 
-    def entrypoint(self, function: _Function, parameters: str = "") -> _Function:
+    def entrypoint(self, function: GuppyFunction, parameters: str = "") -> GuppyFunction:
         text = f"@_guppy\ndef read_out({parameters}) -> None:\n" + "".join(f"    {line}\n" for line in self.lines)
         register_source(filename := f"<shotgate read-out {next(_serial)}>", text)
         names: dict[str, Any] = {**_NAMES, **self.literals.names, "_program": function}
         exec(compile(text, filename, "exec"), names)
-        entrypoint: _Function = names["read_out"]
+        entrypoint: GuppyFunction = names["read_out"]
         return entrypoint
 
 
@@ -160,7 +161,7 @@ def returned_width(signature: Signature) -> int:
     return output.width
 
 
-def reading_out(function: _Function, signature: Signature, basis: Basis | None, form: Form) -> _Function:
+def reading_out(function: GuppyFunction, signature: Signature, basis: Basis | None, form: Form) -> GuppyFunction:
     """An entrypoint that calls the function, and measures the qubits that it returns in this basis, or marks them.
 
     With no basis, a run-time argument gives it.
@@ -191,7 +192,7 @@ class Call(NamedTuple):
     endian: str
 
 
-def calling(function: _Function, call: Call, form: Form) -> _Function:
+def calling(function: GuppyFunction, call: Call, form: Form) -> GuppyFunction:
     """An entrypoint that lends a subroutine fresh registers, and measures them afterwards or marks them both times."""
     body, entering = _Body(call.literals), list[_Part]()
     control = [_Part(body.assign("_qubit()"), None)] if form == "controlled" else []
@@ -203,7 +204,7 @@ def calling(function: _Function, call: Call, form: Form) -> _Function:
         else:
             values[name] = body.allocate(shape, value, (name,), entering)
     if form == "outcomes":
-        bits = "".join(bit_text(each.start or 0, each.width, call.endian) for each in call.registers if each.width)
+        bits = starting_bits(call.registers, call.endian)
         body.apply(entering, [("x",) * int(bit) for bit in bits])
     else:
         body.mark(ENTERING, [*control, *entering])

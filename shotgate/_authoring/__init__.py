@@ -1,0 +1,1 @@
+"""Writing and rewriting suites from a program's present behaviour."""

@@ -1,0 +1,63 @@
+"""What a failing check's `expected` or `equals` would have to be, for the program as it is now."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from shotgate import _cost_model as cost_model
+from shotgate._checks.base import Check, Context
+from shotgate._checks.outcomes.base import Expecting, OutcomeCheck
+from shotgate._engine.programs import Build
+from shotgate._engine.surveying import survey
+from shotgate._errors import ShotgateError
+from shotgate._model.outcomes import natural_order
+from shotgate._report.model import CheckResult
+
+_LARGEST_TABLE = 1024
+_SAMPLED_DECIMALS, _EXACT_DECIMALS, _FINEST_DECIMALS = 4, 6, 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Restatement:
+    """A new value for a check, good to this many decimals."""
+
+    value: float | Mapping[str, float]
+    decimals: int
+    # How many shots it rests on, or 0 if it is exact.
+    shots: int
+
+
+def stated_key(check: Check) -> str | None:
+    """The field in which a check states what the program gives, if it has one."""
+    return next((key for key in ("expected", "equals") if getattr(check, key, None) is not None), None)
+
+
+def restate(build: Build, check: Check, row: CheckResult) -> Restatement:
+    """The value that the program gives now. `row` is the check's failure. Call it only in a worker."""
+    value: float | Mapping[str, float] | None = row.value if stated_key(check) == "equals" else None
+    shots = row.shots
+    if shots and value is not None and not isinstance(check, OutcomeCheck):
+        raise ShotgateError("It was sampled only as far as its verdict, which is too rough for a new value.")
+    if isinstance(check, OutcomeCheck):
+        seen = survey(build, check.read_basis, check.view, seconds=cost_model.RESTATING_SHOTS, purpose="update")
+        total, shots = math.fsum(seen.weights.values()), seen.shots
+        value = shares = {key: seen.weights[key] / total for key in sorted(seen.weights, key=natural_order)}
+        if len(shares) > _LARGEST_TABLE and isinstance(check, Expecting):
+            raise ShotgateError(f"The program now has {len(shares):,} outcomes, too many to write out.")
+        if not isinstance(check, Expecting):
+            finding = check.judge_exact(shares, 0.0, Context())
+            value = finding.quantity.value if finding and finding.quantity else None
+    if value is None:
+        raise ShotgateError(
+            f"The `{stated_key(check)}` of {check.type} isn't one that can be rewritten. "
+            "Edit it, or copy it from a new snapshot: `shotgate init PROGRAM --output FILE`."
+        )
+    return Restatement(value=value, decimals=_decimals(value, row.allow, shots), shots=shots)
+
+
+def _decimals(value: float | Mapping[str, float], allow: float | None, shots: int) -> int:
+    """As few as read well, but enough that rounding uses up no more than a hundredth of `allow`."""
+    entries, fewest = len(value) if isinstance(value, Mapping) else 1, _SAMPLED_DECIMALS if shots else _EXACT_DECIMALS
+    if not allow:
+        return _EXACT_DECIMALS if shots else _FINEST_DECIMALS
+    return min(_FINEST_DECIMALS, max(fewest, math.ceil(math.log10(50 * entries / allow))))

@@ -1,0 +1,1 @@
+"""Backends for what a program reports, and what its shots cost."""

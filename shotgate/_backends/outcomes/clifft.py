@@ -1,0 +1,163 @@
+"""The backend that has Clifft sample a program's traced circuits, and the program itself give their outputs."""
+
+import functools
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from shotgate import _cost_model as cost_model
+from shotgate._backends.base import Backend, Declined
+from shotgate._backends.outcomes.branch_sampling import BranchSampler
+from shotgate._backends.outcomes.clifft_circuits import ClifftCircuit
+from shotgate._backends.outcomes.possible_reports import coin_flips, made_up_traces
+from shotgate._errors import ShotgateError
+from shotgate._model.circuit import Circuit
+from shotgate._model.evidence import Evidence, Shots, drawing_without_replacement
+from shotgate._model.experiment import Experiment, Need, NeedOutcomes
+from shotgate._model.noise import Depolarizing, Leakage
+from shotgate._model.outcomes import Shot
+from shotgate._selene.replaying import Trace
+from shotgate._selene.tracing import tracer_for
+
+# The pilot has shots of its own, so that the choice of backend doesn't depend on the sample that is judged.
+# It draws this many at most.
+_PILOT_SHOTS = 1024
+# Made-up results may lead down a rare path. This many rounds of this many shots look for the usual one.
+_ROOT_ROUNDS, _ROOT_SHOTS = 8, 16
+# Where made-up results find more forks than this, they have found only some of them.
+_FEW_FORKS = 16
+# A stream first draws this many shots, and then four times as many each time.
+_FIRST_AHEAD = 256
+# The cost of a further shot is the average over at least this many.
+_LONG_RUN = 100_000
+_BRANCHES = "its shots take too many different branches"
+
+
+class _Price(NamedTuple):
+    """What one circuit's shots cost, in modelled seconds."""
+
+    sampling: float
+    replay: float
+    # The share of shots whose record is new, early on, and how many records there are at most.
+    new_share: float
+    records: float
+
+    def of(self, shots: float) -> float:
+        return shots * self.sampling + min(shots * self.new_share, self.records) * self.replay
+
+
+class _Pilot(NamedTuple):
+    root: ClifftCircuit
+    forks: int
+    # Each circuit's price, with the number of its records that one shot takes.
+    prices: list[tuple[float, _Price]]
+
+    def cost(self, shots: int) -> float:
+        return sum(price.of(shots * share) for share, price in self.prices)
+
+
+def _usual_circuit(experiment: Experiment) -> tuple[ClifftCircuit, list[Trace], int]:
+    """The circuit that most shots take, the traces of some shots that fork from it, and how many shots were tried."""
+    tracer = tracer_for(experiment)
+    [trace] = tracer.traces([b""])
+    for _ in range(_ROOT_ROUNDS):
+        if not trace.followed:
+            raise Declined("a shot is too long to follow")
+        root = ClifftCircuit(trace.circuit, experiment.noise)
+        shots = max(1, min(_ROOT_SHOTS, int(cost_model.CLIFFT_PILOT / root.shot_cost)))
+        traces = tracer.traces(row.tobytes() for row in root.sample(shots, 0))
+        if not (forking := [each for each in traces if _forks(root.circuit, each)]) or len(forking) <= shots / 2:
+            break
+        [(commonest, _)] = Counter(each.circuit.digest for each in forking).most_common(1)
+        trace = next(each for each in forking if each.circuit.digest == commonest)
+    return root, forking, shots
+
+
+def _forks(circuit: Circuit, trace: Trace) -> bool:
+    return not trace.followed or circuit.shared_measurements(trace.circuit) < len(trace.record)
+
+
+def _price(sampler: ClifftCircuit, experiment: Experiment) -> _Price:
+    size = max(1, min(_PILOT_SHOTS, int(cost_model.CLIFFT_PILOT / sampler.shot_cost)))
+    records = Counter(row.tobytes() for row in sampler.sample(size, 1))
+    # A record is new about as often as records were seen just once.
+    once = sum(count == 1 for count in records.values())
+    # A rotated shot is replayed again, to confirm its rotations.
+    replay = cost_model.RECORD + cost_model.REPLAYED_OPERATION * len(sampler.circuit.operations)
+    replay *= 1 if experiment.basis.is_z else 2
+    return _Price(
+        sampler.shot_cost, replay, min((once + 1) / size, 1.0), 2.0 ** min(len(sampler.circuit.measurement_ids), 64)
+    )
+
+
+@functools.lru_cache(maxsize=4)
+def _pilot(experiment: Experiment) -> _Pilot:
+    root, forking, shots = _usual_circuit(experiment)
+    made_up = made_up_traces(experiment.program, coin_flips())
+    forks = len({trace.circuit.measurement_ids for trace in (*made_up, *forking) if _forks(root.circuit, trace)})
+    if forks > _FEW_FORKS and len(forking) > shots / 2:
+        raise Declined(_BRANCHES)
+    # However rare a fork is, the draws that miss it cost about as much as the whole sample again.
+    prices = [(1 + forks * max(1.0, forks / _FEW_FORKS), _price(root, experiment))]
+    if forking:
+        longest = max((trace.circuit for trace in forking), key=lambda circuit: len(circuit.measurement_ids))
+        prices.append((len(forking) / shots, _price(ClifftCircuit(longest, experiment.noise), experiment)))
+    return _Pilot(root, forks, prices)
+
+
+class Clifft(Backend):
+    """Its cost grows with the qubits that non-Clifford gates keep active, which may be far fewer than all."""
+
+    def serves(self, experiment: Experiment, need: Need) -> bool:
+        return isinstance(need, NeedOutcomes) and experiment.simulator == "auto"
+
+    def cost(self, experiment: Experiment, need: Need, ceiling: float) -> float:
+        if experiment.noise and not isinstance(experiment.noise, Depolarizing):
+            raise Declined("the noise is leakage" if isinstance(experiment.noise, Leakage) else "the model is your own")
+        if reason := experiment.program.binary.traits.irreproducible:
+            raise Declined(reason)
+        if ceiling <= cost_model.CLIFFT_SETUP:
+            return cost_model.CLIFFT_SETUP + ceiling
+        pilot = _pilot(replace(experiment, seed=0))
+        cost = cost_model.CLIFFT_SETUP * (1 + min(pilot.forks, _FEW_FORKS)) + pilot.cost(need.shots)
+        if cost > ceiling and pilot.forks:
+            raise Declined(_BRANCHES)
+        return cost
+
+    def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
+        pilot = _pilot(replace(experiment, seed=0))
+        shot_cost = pilot.cost(shots := max(need.shots, _LONG_RUN)) / shots
+        return Shots(draw=_Stream(experiment, pilot.root, shot_cost).draw, shot_cost=shot_cost, simulator="clifft")
+
+
+class _Stream:
+    """Early batches are a few shots each, and replaying any new record costs a launch. So this draws ahead."""
+
+    def __init__(self, experiment: Experiment, root: ClifftCircuit, shot_cost: float) -> None:
+        self._sampler, self._generator = BranchSampler(experiment, root), np.random.default_rng(experiment.seed)
+        self._ahead, self._most_ahead = _FIRST_AHEAD, int(cost_model.CLIFFT_AHEAD / shot_cost)
+        self._deal, self._left = drawing_without_replacement(Counter[Shot](), self._generator), 0
+
+    def draw(self, size: int) -> Counter[Shot]:
+        shots = Counter(self._deal(size))
+        if size > self._left:
+            fresh = self._fresh(max(size - self._left, min(self._ahead, self._most_ahead)))
+            self._ahead *= 4
+            self._deal = drawing_without_replacement(fresh, self._generator)
+            shots.update(self._deal(size - self._left))
+            self._left += fresh.total()
+        self._left -= size
+        return shots
+
+    def _fresh(self, size: int) -> Counter[Shot]:
+        try:
+            return self._sampler.draw(size)
+        except Declined as declined:
+            # Handing over now would leave out the very shot that was hard, and so bias the sample.
+            raise ShotgateError(
+                f"A rare shot can't be sampled with Clifft, because {declined.reason}.",
+                help="Look for an endless loop, or set `simulator: quest` to have Selene draw every shot.",
+                field=("simulator",),
+            ) from None

@@ -1,0 +1,69 @@
+"""Finding out what a program can report, in ways that don't depend on the test's seed."""
+
+import functools
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from shotgate._model.circuit import Record
+from shotgate._model.evidence import PossibleReports, Shots
+from shotgate._model.experiment import Experiment
+from shotgate._model.outcomes import Shot, qubit_tags
+from shotgate._model.program import Program
+from shotgate._selene.failures import is_fatal
+from shotgate._selene.replaying import Script, Trace, replayer_for
+
+# The pilot stops at the first size that shows every tag.
+PILOT_SIZES = (16, 64)
+_RANDOM_RECORDS, _RANDOM_BITS, _LONGEST_RUN = 64, 256, 24
+
+
+def coin_flips() -> list[Record]:
+    """Fixed random records, which take a program down paths however unlikely they really are."""
+    generator = random.Random(0)
+    return [bytes(generator.getrandbits(1) for _ in range(_RANDOM_BITS)) for _ in range(_RANDOM_RECORDS)]
+
+
+def made_up_traces(program: Program, records: Sequence[Record]) -> list[Trace]:
+    """Their traces. A program that made-up results send into an endless loop is soon given up, and has fewer."""
+    scripts, traces = [Script(record, number) for number, record in enumerate(records)], list[Trace]()
+    for part in (slice(1), slice(1, 4), slice(4, None)):
+        traces += replayer_for(program).run(scripts[part])
+        if not all(trace.followed for trace in traces):
+            break
+    return traces
+
+
+@functools.lru_cache(maxsize=4)
+def _conceivable(program: Program, counts_panics: bool) -> list[Shot]:
+    # Long runs of one result take a retry loop round more often than coin flips would.
+    runs = [bytes([bit] * run + [1 - bit] * _LONGEST_RUN) for run in range(_LONGEST_RUN) for bit in (0, 1)]
+    traces = made_up_traces(program, coin_flips() + runs)
+    return list(dict.fromkeys(each.shot for each in traces if not is_fatal(each.failure, counts_panics=counts_panics)))
+
+
+def possible_reports(experiment: Experiment, sample: Callable[[Experiment], Shots] | None) -> PossibleReports:
+    """What the experiment's program can report. `sample` draws the pilot, unless the evidence is ideal and exact."""
+    program = experiment.program
+
+    @functools.cache
+    def typical() -> Mapping[Shot, float]:
+        assert sample is not None
+        pilot = sample(replace(experiment, noise=None, seed=0))
+        try:
+            for size in PILOT_SIZES:
+                pilot.draw_up_to(size)
+                if {tag for shot in pilot.weights if not shot.ending for tag, _ in shot.fields} == set(
+                    program.declared_tags or ()
+                ):
+                    break
+        finally:
+            pilot.close()
+        return pilot.weights
+
+    return PossibleReports(
+        declared_tags=program.declared_tags,
+        certain_tags=frozenset(qubit_tags(program.returned or 0)),
+        typical=typical if sample else None,
+        conceivable=functools.partial(_conceivable, program, experiment.counts_panics),
+    )

@@ -1,0 +1,47 @@
+"""The backend that has Selene draw every shot. It is the reference: it takes any program and any noise."""
+
+from shotgate import _cost_model as cost_model
+from shotgate._backends.base import Backend
+from shotgate._model.circuit import Circuit
+from shotgate._model.evidence import Evidence, OperationCounts, Shots, drawing_from
+from shotgate._model.experiment import Experiment, Need, NeedCounts, NeedOutcomes
+from shotgate._quantum.gates import is_quarter_turn
+from shotgate._selene.counting import costs_of_shots
+from shotgate._selene.replaying import MAX_OPERATIONS, replayer_for
+from shotgate._selene.sampling import Sampler
+from shotgate._selene.tracing import selene_shots
+
+
+def _is_clifford(circuit: Circuit) -> bool:
+    angles = {angle for operation in circuit.operations for angle in operation.angles}
+    return all(map(is_quarter_turn, angles))
+
+
+def shot_cost(experiment: Experiment) -> float:
+    """Modelled seconds for one of Selene's shots, judged by one path through the program."""
+    [trace] = replayer_for(experiment.program).replay([b""])
+    circuit = trace.circuit
+    on_stim = Sampler(experiment).simulator == "stim" and _is_clifford(circuit)
+    operations = len(circuit.operations) if trace.followed else MAX_OPERATIONS
+    # Reading a shot costs what a replay does, and a rotated shot is replayed as well.
+    reading = cost_model.RECORD * (1 if experiment.basis.is_z else 2)
+    return reading + operations * (cost_model.STIM_GATE if on_stim else cost_model.quest_gate(circuit.width))
+
+
+class Selene(Backend):
+    """Runs the program on Quest or Stim, shot by shot."""
+
+    def serves(self, experiment: Experiment, need: Need) -> bool:
+        return isinstance(need, NeedOutcomes | NeedCounts)
+
+    def cost(self, experiment: Experiment, need: Need, ceiling: float) -> float:
+        return cost_model.LAUNCH + need.shots * shot_cost(experiment)
+
+    def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
+        sampler = Sampler(experiment)
+        if isinstance(need, NeedCounts):
+            return OperationCounts(costs=costs_of_shots(sampler, need.shots), simulator=sampler.simulator)
+        stream = selene_shots(experiment, sampler)
+        return Shots(
+            draw=drawing_from(stream), shot_cost=shot_cost(experiment), close=stream.close, simulator=sampler.simulator
+        )

@@ -1,0 +1,1 @@
+"""Backends for what a program does to its qubits."""

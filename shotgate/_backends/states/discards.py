@@ -1,0 +1,61 @@
+"""The backend that finds dirty discards from amplitudes."""
+
+import functools
+
+import numpy as np
+
+from shotgate._backends.base import Backend, declining
+from shotgate._backends.states.branch import Discard
+from shotgate._backends.states.branches import Branches
+from shotgate._backends.states.input_sweep import InputSweep
+from shotgate._errors import Location
+from shotgate._model.circuit import Record
+from shotgate._model.evidence import Evidence
+from shotgate._model.experiment import Experiment, Need
+from shotgate._model.program import Program
+from shotgate._model.registers import Values
+from shotgate._model.state_questions import Coverage, Discards, NeedDiscards
+from shotgate._selene.replaying import Script, replayer_for
+
+
+class AmplitudeDiscards(Backend):
+    """Runs the subroutine on basis inputs, thousands at a time."""
+
+    exact = True
+
+    def serves(self, experiment: Experiment, need: Need) -> bool:
+        return isinstance(need, NeedDiscards) and experiment.noise is None
+
+    def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
+        assert isinstance(need, NeedDiscards)
+        with declining():
+            sweep = InputSweep(Branches(experiment), need, lambda _: True)
+            look = functools.partial(_dirtiest, sweep, need)
+            found, worst = look(need.coverage) if need.coverage else sweep.judged(look)[0]
+        if need.with_lines and worst and worst.operation is not None:
+            found.line = _line_of(experiment.program, worst.record, worst.operation)
+        return found
+
+
+def _dirtiest(sweep: InputSweep, need: NeedDiscards, coverage: Coverage) -> tuple[Discards, Discard | None]:
+    found, worst, dirty = Discards(coverage=coverage, examined=False), None, set[Values]()
+    for batch, branch in sweep.branches(coverage):
+        if branch.shot.ending:
+            branch.require_finished()
+        found.examined |= bool(branch.let_go)
+        for discard in branch.discards:
+            dirty.update(batch[index] for index in discard.inputs[discard.chances > need.limit].tolist())
+            if (chance := float(discard.chances.max())) > found.chance * (1 + 1e-9):
+                found.chance, found.record, worst = chance, discard.record, discard
+                found.values = batch[discard.inputs[np.argmax(discard.chances > chance * (1 - 1e-9))]]
+        if dirty and not need.explain:
+            break
+    found.dirty_inputs = len(dirty)
+    return found, worst
+
+
+def _line_of(program: Program, record: Record, operation: int) -> Location | None:
+    """The user's own line, or else the innermost that is in a library's file and not in Guppy's."""
+    calls = replayer_for(program).lines_of(Script(record), operation)
+    others = (each for each in calls if each.file.suffix == ".py" and "guppylang" not in each.file.parts)
+    return program.first_own(calls) or next(others, None)

@@ -1,0 +1,133 @@
+"""The backend that computes a fidelity from amplitudes."""
+
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from shotgate._backends.base import Backend, declining
+from shotgate._backends.states.branch import Following
+from shotgate._backends.states.branches import Branches, amplitudes_cost
+from shotgate._backends.states.readings import Reading, look_for_later_panics, readings
+from shotgate._backends.states.selecting import QubitSelector
+from shotgate._errors import ShotgateError
+from shotgate._model.arrays import Complexes
+from shotgate._model.circuit import Record
+from shotgate._model.evidence import Evidence
+from shotgate._model.experiment import Experiment, Need
+from shotgate._model.state_questions import Fidelity, NeedFidelity, Stabilizer, require_narrow
+from shotgate._quantum.amplitudes import weights
+from shotgate._quantum.bit_order import other_endian
+from shotgate._quantum.paulis import with_paulis
+from shotgate._quantum.spelling import amplitude_text
+
+# Where branches are drawn, so many times more may be drawn to find those that meet `given`.
+_MOST_REDRAWS = 20
+
+
+class AmplitudeFidelity(Backend):
+    """Holds the whole state of each branch. Where they are too many, it draws some."""
+
+    exact = True
+
+    def serves(self, experiment: Experiment, need: Need) -> bool:
+        return isinstance(need, NeedFidelity)
+
+    def cost(self, experiment: Experiment, need: Need, ceiling: float) -> float:
+        return amplitudes_cost(experiment.program)
+
+    def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
+        assert isinstance(need, NeedFidelity)
+        program = Branches(experiment)
+        with declining():
+            require_narrow(need.qubits.width or 0)
+            (found, worst), drawn = program.all_or_drawn(functools.partial(_worst, program, need), need)
+        found.drawn = drawn
+        look_for_later_panics(program, need.qubits, need)
+        if need.explain and not experiment.noise and not found.shortfall <= need.limit:
+            _diagnose(found, worst, need)
+        return found
+
+
+def _worst(program: Branches, need: NeedFidelity, routes: list[Following]) -> tuple[Fidelity, Reading]:
+    """The answer, and the worst branch."""
+    drawn, selector = routes[0].generator is not None, QubitSelector(need.qubits, program.registers)
+    if drawn:
+        met = readings(program, routes + routes[2:] * _MOST_REDRAWS, need.qubits, selector)
+        met = _enough(met, len(routes))
+    else:
+        met = readings(program, routes, need.qubits, selector)
+    chances, lost = defaultdict[Record, float](float), defaultdict[Record, float](float)
+    worst: tuple[float, Reading] | None = None
+    for reading in met:
+        need.require_width(len(reading.qubits))
+        amplitudes, record = _amplitudes(reading), b"" if program.experiment.noise else reading.branch.record
+        found = _outside(need.stabilizers, amplitudes) if need.vector is None else _infidelity(need.vector, amplitudes)
+        chances[record] += reading.chance
+        lost[record] += reading.chance * found
+        if worst is None or not found <= worst[0]:
+            worst = found, reading
+    assert worst is not None
+    furthest = worst[0] if drawn else max(lost[record] / chances[record] for record in chances)
+    return Fidelity(shortfall=furthest, width=len(worst[1].qubits), accepted=selector.accepted), worst[1]
+
+
+def _diagnose(found: Fidelity, worst: Reading, need: NeedFidelity) -> None:
+    found.record, amplitudes = worst.branch.record, _amplitudes(worst)
+    if need.vector is None:
+        overlaps = (np.vdot(amplitudes, _stabilized(each, amplitudes)).real for each in need.stabilizers)
+        found.stabilizer_means = [float(each / weights(amplitudes).sum()) for each in overlaps]
+        return
+    found.fault = _wrong_amplitude(need.vector, amplitudes)
+    found.fits_reversed = _infidelity(other_endian(need.vector), amplitudes) <= need.limit
+    found.fits_conjugate = _infidelity(need.vector.conj(), amplitudes) <= need.limit
+
+
+def _stabilized(stabilizer: Stabilizer, found: Complexes) -> Complexes:
+    axes = found.reshape(*[2] * len(stabilizer.letters), -1)
+    return stabilizer.sign * with_paulis(axes, enumerate(stabilizer.letters)).reshape(found.shape)
+
+
+def _outside(stabilizers: Sequence[Stabilizer], found: Complexes) -> float:
+    inside = functools.reduce(lambda state, each: (state + _stabilized(each, state)) / 2, stabilizers, found)
+    return max(0.0, 1 - float(weights(inside).sum() / weights(found).sum()))
+
+
+def _infidelity(vector: Complexes, found: Complexes) -> float:
+    """`found` has a column for each value of any other qubits that the state is entangled with."""
+    return max(0.0, 1 - float(weights(vector.conj() @ found).sum() / weights(found).sum()))
+
+
+def _amplitudes(reading: Reading) -> Complexes:
+    require_narrow(len(reading.qubits))
+    return reading.state.vectors(reading.qubits)[..., 0]
+
+
+def _enough(readings: Iterable[Reading], count: int) -> Iterator[Reading]:
+    """Drawn branches, until this many have met `given`."""
+    met = 0.0
+    for reading in readings:
+        yield reading
+        if (met := met + reading.share) >= count:
+            return
+    raise ShotgateError(
+        "The program has too many branches to follow them all, and too few meet `given` to sample them.",
+        help="Test a smaller instance, or raise `detect`.",
+        field=("given",),
+    )
+
+
+def _wrong_amplitude(vector: Complexes, found: Complexes) -> str:
+    sizes = weights(found).sum(axis=0)
+    likeliest = found[:, sizes.argmax()] / math.sqrt(sizes.max())
+    if _infidelity(likeliest, found) > 1e-9:
+        return "the qubits read are entangled with others, so they have no state of their own"
+    shared = np.abs(vector * likeliest).round(9).argmax()
+    likeliest = likeliest * np.exp(1j * (np.angle(vector[shared]) - np.angle(likeliest[shared])))
+    index = int(np.abs(likeliest - vector).round(12).argmax())
+    outcome = f"{index:0{len(vector).bit_length() - 1}b}"
+    return (
+        f"expected the amplitude {amplitude_text(vector[index])} at {outcome}, got {amplitude_text(likeliest[index])}"
+    )

@@ -1,0 +1,110 @@
+"""The backend that finds the images of basis inputs from amplitudes."""
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from shotgate._backends.base import Backend, declining
+from shotgate._backends.states.branch import Branch
+from shotgate._backends.states.branches import Branches
+from shotgate._backends.states.input_sweep import InputSweep
+from shotgate._model.arrays import Complexes
+from shotgate._model.evidence import Evidence
+from shotgate._model.experiment import Experiment, Need
+from shotgate._model.registers import Values, named_values, values_text
+from shotgate._model.state_questions import Coverage, Images, NeedImages, WrongImage, WrongPhase
+from shotgate._quantum.amplitudes import weights
+from shotgate._quantum.bit_order import bits_of, values_of
+from shotgate._quantum.operators import commonest
+
+# An output is right if its probability is within the first of 1. Two amplitudes are alike within the second.
+_CERTAIN, _ALIKE = 1e-10, 1e-6
+# This many wrong inputs of each kind are described.
+_HINTED = 32
+# Where a sample has fewer inputs that the function changes than the first, up to the second more are searched.
+_CHANGED_WANTED, _MOST_SEARCHED = 64, 200_000
+
+
+class AmplitudeImages(Backend):
+    """Runs the subroutine on basis inputs, thousands at a time."""
+
+    exact = True
+
+    def serves(self, experiment: Experiment, need: Need) -> bool:
+        return isinstance(need, NeedImages) and experiment.noise is None
+
+    def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
+        assert isinstance(need, NeedImages)
+        with declining():
+            sweep = InputSweep(Branches(experiment), need, lambda values: need.image(values) is not None)
+            plan = need.plan(sweep.affordable_inputs)
+            sweep.seek, sweep.share_sought = functools.partial(_changed_inputs, sweep, need), plan.detect
+            found, coverage = sweep.judged(
+                functools.partial(_ImageComparison, sweep, need, experiment.endian), plan.size
+            )
+        return Images(
+            coverage=coverage, plan=plan, wrong=found.wrong, wrong_images=found.images, wrong_phases=found.phases
+        )
+
+
+def _changed_inputs(sweep: InputSweep, need: NeedImages, sample: Sequence[Values]) -> Iterator[Values]:
+    """Inputs that aren't their own images, which a fair sample may miss: an oracle marks one in millions."""
+
+    def changes(values: Values) -> bool:
+        return need.image(values) not in (None, values)
+
+    near = [number + step for number in need.special_values() for step in (0, -1, 1)]
+    yield from filter(changes, sweep.inputs_with(lambda _: near))
+    if sum(map(changes, sample)) < _CHANGED_WANTED:
+        more = (sweep.random_input() for _ in range(_MOST_SEARCHED))
+        yield from itertools.islice(filter(changes, more), _CHANGED_WANTED)
+
+
+class _ImageComparison:
+    """The inputs of one coverage on which a subroutine doesn't give the images."""
+
+    def __init__(self, sweep: InputSweep, need: NeedImages, endian: str, coverage: Coverage) -> None:
+        self._sweep, self._need, self._endian, self._registers = sweep, need, endian, sweep.registers
+        self._expected: tuple[Sequence[Values], Any] = ((), None)
+        self.wrong: set[Values] = set()
+        self.images: list[WrongImage] = []
+        self.phases: list[WrongPhase] = []
+        if need.same_phase:
+            # The others are compared with an input whose phase is the usual one, so that the odd one out is blamed.
+            batch, branch = sweep.pilot
+            amplitudes = self._amplitudes(batch, branch)
+            sweep.anchor = batch[branch.inputs[commonest(amplitudes, weights(amplitudes))]]
+        for batch, branch in sweep.branches(coverage):
+            self._compare(batch, branch)
+            if self.wrong and not (need.explain or need.counts_all):
+                return
+
+    def _amplitudes(self, batch: Sequence[Values], branch: Branch) -> Complexes:
+        branch.require_finished(f" on {values_text(named_values(batch[branch.inputs[0]], self._registers))}")
+        if self._expected[0] is not batch:
+            images: Any = list(map(self._need.image, batch))
+            self._expected = batch, bits_of(images, self._registers, self._endian)
+        return branch.state.amplitude_of(self._expected[1][:, branch.inputs])
+
+    def _compare(self, batch: Sequence[Values], branch: Branch) -> None:
+        amplitudes = self._amplitudes(batch, branch)
+        right = weights(amplitudes) >= 1 - _CERTAIN
+        for column in np.flatnonzero(~right).tolist():
+            self.wrong.add(values := batch[branch.inputs[column]])
+            if len(self.images) < _HINTED:
+                bits, chance = branch.state.likeliest(branch.width or 0, column)
+                got = values_of(bits, self._registers, self._endian)
+                self.images.append(WrongImage(values, branch.record, got, None if chance >= 1 - _CERTAIN else chance))
+        if not self._need.same_phase:
+            return
+        amplitudes = amplitudes * np.sqrt(branch.shares)
+        anchored = branch.inputs[0] == 0 and right[0]
+        ratios = amplitudes / amplitudes[0] if anchored else np.zeros(len(right), complex)
+        for column in np.flatnonzero(right & ~(np.abs(ratios - 1) <= _ALIKE)).tolist():
+            self.wrong.add(values := batch[branch.inputs[column]])
+            if len(self.phases) < _HINTED:
+                phase = complex(ratios[column]) if abs(abs(ratios[column]) - 1) <= _ALIKE else None
+                self.phases.append(WrongPhase(values, branch.record, self._sweep.anchor or (), phase, branch.unseen))

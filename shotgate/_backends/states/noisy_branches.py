@@ -1,0 +1,117 @@
+"""A program's exact state under depolarizing noise, on each record of its measurements."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from shotgate import _cost_model as cost_model
+from shotgate._backends.states.branch import Branch, Following
+from shotgate._backends.states.branch_walk import NEGLIGIBLE, BranchWalk, WalkedPath
+from shotgate._errors import CannotFollow
+from shotgate._model.arrays import Complexes
+from shotgate._model.circuit import Operation, Record
+from shotgate._model.experiment import Experiment
+from shotgate._model.noise import Depolarizing
+from shotgate._model.program import Program
+from shotgate._model.registers import ENTERING, LEAVING, Mark
+from shotgate._quantum.amplitudes import Amplitudes
+from shotgate._quantum.density import MAX_LIVE_QUBITS, PauliState, size_of, steps_for
+from shotgate._quantum.gates import bit_flip
+from shotgate._selene.failures import is_fatal
+from shotgate._selene.replaying import Trace
+
+
+def _refusal(reason: str) -> CannotFollow:
+    return CannotFollow(
+        f"The noisy state can't be computed: {reason}.", help="Set `noisy: false` on this check.", field=("noisy",)
+    )
+
+
+class _RecordWalk(BranchWalk[WalkedPath]):
+    """Noise makes every result possible, so this only lists the records. Each is then simulated on its own."""
+
+    def __init__(self, program: Program, tag: str | None) -> None:
+        super().__init__(program)
+        self._tag = tag
+
+    def apply(self, path: WalkedPath, gate: Operation) -> None:
+        pass
+
+    def reset(self, path: WalkedPath, wire: int) -> None:
+        pass
+
+    def measure(self, path: WalkedPath, wire: int) -> list[tuple[int, WalkedPath]]:
+        return [(result, replace(path)) for result in (0, 1)]
+
+    def meet(self, path: WalkedPath, mark: Mark) -> bool:
+        return mark.tag == self._tag
+
+    def trace(self, record: Record) -> Trace:
+        try:
+            return super().trace(record)
+        except CannotFollow:
+            raise _refusal("a shot is too long to follow") from None
+
+
+def noisy_branches(experiment: Experiment, start: Amplitudes, route: Following) -> Iterator[Branch]:
+    """A branch for each record. `start` is one basis state, which noisy X gates prepare."""
+    if not isinstance(noise := experiment.noise, Depolarizing):
+        raise _refusal("the noise isn't depolarizing")
+    walk, spent = _RecordWalk(experiment.program, route.tag), 0.0
+    for path in walk.ends(WalkedPath(trace=walk.trace(b""))):
+        trace, record = path.trace, path.record
+        operations, wires = _read_out(trace, start, route)
+        size = size_of(steps := steps_for(operations, wires or ()), len(trace.record))
+        if max(size.live_qubits, len(wires or ())) > MAX_LIVE_QUBITS:
+            raise _refusal(f"more than {MAX_LIVE_QUBITS} qubits are live at once")
+        if (spent := spent + cost_model.LAUNCH + size.seconds) > cost_model.NOISY_BRANCHES_ALLOWANCE:
+            raise _refusal("it has too many branches to follow")
+        state = PauliState(noise)
+        state.run(steps, record)
+        density = state.density(wires or ())
+        if (mass := float(np.trace(density).real)) < NEGLIGIBLE:
+            continue
+        stopped = wires is not None and route.tag is not None
+        if trace.failure and not stopped and is_fatal(trace.failure, counts_panics=experiment.counts_panics):
+            raise trace.failure.error(experiment.program)
+        yield Branch(
+            record=record,
+            unseen=False,
+            inputs=np.arange(1),
+            shares=np.ones(1),
+            mass=mass,
+            state=_purified(density / mass),
+            width=None if wires is None else len(wires),
+            shot=trace.shot,
+            discards=(),
+            fixed_cost=size.seconds,
+            input_cost=0.0,
+        )
+
+
+def _read_out(trace: Trace, start: Amplitudes, route: Following) -> tuple[list[Operation], list[int] | None]:
+    """The operations up to the state that is read, with the inputs prepared, and the wires that then hold it."""
+    marks = [mark for mark in trace.marks if mark.tag == (route.tag or LEAVING)]
+    operations = list(trace.circuit.operations)
+    read = None if not marks or (route.tag is None and trace.shot.ending) else [w for m in marks for w in m.wires]
+    if route.tag and marks:
+        if len(marks) > 1 or not route.stops_at_tag:
+            raise _refusal("a `tag` must be output once in a shot, and can't have `given`")
+        del operations[marks[0].position :]
+    elif any(wire in mark.wires for mark in marks for each in operations[mark.position :] for wire in each.wires):
+        raise _refusal("a register's wire is used again after the subroutine")
+    entering = [(mark.position, wire) for mark in trace.marks if mark.tag == ENTERING for wire in mark.wires]
+    bits, _ = start.likeliest(len(entering), 0)
+    for (position, wire), bit in reversed(list(zip(entering, bits, strict=True))):
+        if bit:
+            operations.insert(position, bit_flip(wire))
+    return operations, read
+
+
+def _purified(density: Complexes) -> Amplitudes:
+    """A pure state of twice as many qubits, whose first half is in this mixed one."""
+    chances, vectors = np.linalg.eigh(density)
+    width = len(density).bit_length() - 1
+    amplitudes = vectors * np.sqrt(np.maximum(chances, 0.0))
+    return Amplitudes.of_vectors([*range(width), *range(-width, 0)], amplitudes.reshape(-1, 1))

@@ -1,0 +1,157 @@
+"""The backend that compares a subroutine's operator with another, from amplitudes."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from shotgate._backends.base import Backend, declining
+from shotgate._backends.states.branch import Following
+from shotgate._backends.states.branches import Branches
+from shotgate._backends.states.columns import Columns
+from shotgate._errors import ShotgateError
+from shotgate._model.arrays import Complexes
+from shotgate._model.evidence import Evidence
+from shotgate._model.experiment import Experiment, Need
+from shotgate._model.program import Program
+from shotgate._model.state_questions import MOST_MATRIX_QUBITS, NeedOperator, OperatorGap
+from shotgate._quantum.amplitudes import Amplitudes, weights
+from shotgate._quantum.bit_order import opposite, other_endian
+from shotgate._quantum.operators import aligned, commonest, gap, operator_distance, under_control, without_global_phase
+from shotgate._quantum.spelling import amplitude_text, phase_text
+from shotgate._stats.evidence import with_rounding
+
+
+class _Worst(NamedTuple):
+    distance: float
+    found: Complexes
+    name: str
+    # Whether the chance of the branch depends on the input, and whether a discarded qubit had a part in that.
+    leaks: bool
+    unseen: bool
+    # The largest of any branch.
+    operator_distance: float = 0.0
+
+
+class AmplitudeOperator(Backend):
+    """Applies the subroutine to every column of the identity or, where those are too many, to random states."""
+
+    exact = True
+
+    def serves(self, experiment: Experiment, need: Need) -> bool:
+        return isinstance(need, NeedOperator) and experiment.noise is None
+
+    def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
+        assert isinstance(need, NeedOperator)
+        program, controlled = Branches(experiment), need.form == "controlled"
+        columns = Columns(program.registers, need.project, experiment.endian)
+        whole = columns.width <= MOST_MATRIX_QUBITS
+        start = columns.identity() if whole else columns.random_states(need.seed)
+        # On a random state, an error in one entry shrinks with the state's amplitudes.
+        scale = 1.0 if whole else math.sqrt(2 ** (columns.width + controlled))
+        limit = need.limit / scale
+        with declining():
+            if isinstance(need.expected, Program):
+                other = Branches(Experiment(program=need.expected, method=experiment.method))
+                expected = _reference(other, need, columns, start, limit)
+            else:
+                expected = under_control(need.expected) if controlled else need.expected
+            worst, drawn = program.all_or_drawn(
+                lambda each: _worst(program, each, columns, start, expected, limit), need
+            )
+        found = OperatorGap(
+            distance=worst.distance * scale,
+            operator_distance=worst.operator_distance,
+            from_identity=gap(columns.untouched(start), expected) * scale if need.explain else math.inf,
+            whole=whole,
+            drawn=drawn,
+        )
+        if need.explain and not found.distance <= with_rounding(need.limit):
+            found.witness = _witness(worst, expected, columns, whole=whole)
+            found.hints = list(_hints(worst, expected, need, experiment.endian)) if whole else ()
+        return found
+
+
+def _reference(other: Branches, need: NeedOperator, columns: Columns, start: Amplitudes, limit: float) -> Complexes:
+    """What the other subroutine does, which must be the same on all its branches."""
+    branch = next(other.follow(start, Following(generator=np.random.default_rng(0))))
+    expected = columns.outputs(branch, start.inputs)
+    if branch.record or branch.unseen:
+        worst, _ = other.all_or_drawn(lambda each: _worst(other, each, columns, start, expected, limit), need)
+        if worst.distance > with_rounding(limit):
+            raise ShotgateError(
+                "`expected` is no unitary: what it does depends on a measurement, or on a qubit that it discards.",
+                help="Correct that subroutine.",
+                field=("expected",),
+            )
+    # Native gates leave an arbitrary global phase, which would only clutter a witness.
+    return without_global_phase(expected)
+
+
+def _worst(
+    program: Branches,
+    routes: Iterable[Following],
+    columns: Columns,
+    start: Amplitudes,
+    expected: Complexes,
+    limit: float,
+) -> _Worst:
+    """The first branch that is further than the limit from `expected`, or else the furthest."""
+    worst, furthest = None, 0.0
+    for branch in (branch for route in routes for branch in program.follow(start, route)):
+        found = columns.outputs(branch, start.inputs)
+        if not (distance := gap(found, expected)) <= (worst.distance if worst else -1):
+            leaks = len(branch.inputs) < start.inputs or bool(branch.shares.min() < 1 - 1e-6)
+            worst = _Worst(distance, found, branch.name(), leaks, branch.unseen)
+        if math.isfinite(distance):
+            furthest = max(furthest, operator_distance(found, expected))
+        if not distance <= with_rounding(limit):
+            break
+    assert worst is not None
+    return worst._replace(operator_distance=furthest)
+
+
+def _witness(worst: _Worst, expected: Complexes, columns: Columns, *, whole: bool) -> str:
+    if not whole:
+        row = int(np.abs(aligned(worst.found, expected) - expected).max(axis=1).argmax())
+        return f"On a random state{worst.name}, the two subroutines differ most in the amplitude of {columns.text(row)}"
+    overlaps = (expected.conj() * worst.found).sum(axis=0)
+    turns = np.where(np.abs(overlaps) > 1e-9, np.exp(1j * np.angle(overlaps)), 1)
+    # The inputs are compared with the first whose phase is the commonest.
+    first = commonest(turns, weights(overlaps))
+    errors = np.abs(worst.found / turns[first] - expected)
+    column = int(errors.max(axis=0).round(12).argmax())
+    where, row = f"{columns.text(column)}{worst.name}", int(errors[:, column].round(12).argmax())
+    if np.abs(worst.found[:, column] / turns[column] - expected[:, column]).max() < errors[row, column] / 1000:
+        turn = phase_text(turns[column] / turns[first])
+        return f"{where}: the output is right, but its phase is off by {turn} from that of {columns.text(first)}"
+    wanted, got = (amplitude_text(each[row, column]) for each in (expected, worst.found / turns[first]))
+    return f"{where}: expected the amplitude {wanted} at {columns.text(row)}, got {got}"
+
+
+def _hints(worst: _Worst, expected: Complexes, need: NeedOperator, endian: str) -> Iterator[str]:
+    allow, controlled = need.limit, need.form == "controlled"
+    if worst.leaks:
+        culprit = "A discarded qubit" if worst.unseen else "A measurement"
+        yield f"{culprit} depends on the input, so the subroutine is no unitary."
+    half = len(expected) // 2 if controlled else 0
+    found, wanted = worst.found[half:, half:], expected[half:, half:]
+    if (
+        controlled
+        and gap(found, wanted) <= allow
+        and gap(worst.found[:half, :half], np.eye(half, dtype=complex)) <= allow
+    ):
+        turn = phase_text(complex(np.vdot(wanted, found) * expected[0, 0] / worst.found[0, 0]))
+        yield f"It is right but for a global phase of {turn}, which counts under `control`."
+        return
+    variants = {
+        f"with `endian: {opposite(endian)}`": other_endian(wanted),
+        "the inverse of `expected`": wanted.conj().T,
+        "the complex conjugate of `expected`": wanted.conj(),
+        "the transpose of `expected`": wanted.T,
+    }
+    yield from (f"It would fit {name}." for name, each in variants.items() if gap(found, each) <= allow)
+    size = np.linalg.norm(wanted)
+    if need.project and size and (factor := np.linalg.norm(found) / size) and gap(found, wanted * factor) <= allow:
+        yield f"It would fit `expected` times {factor:.6g}."

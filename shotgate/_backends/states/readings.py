@@ -1,0 +1,92 @@
+"""The amplitudes of the qubits that are read, on each branch that meets `given`."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from shotgate._backends.states.branch import Branch, Following
+from shotgate._backends.states.branch_walk import NEGLIGIBLE
+from shotgate._backends.states.branches import Branches
+from shotgate._backends.states.selecting import QubitSelector, nothing_met
+from shotgate._errors import CannotFollow, TooEntangled
+from shotgate._model.evidence import Outcomes
+from shotgate._model.experiment import NeedOutcomes
+from shotgate._model.state_questions import NeedOnQubits, ReadQubits
+from shotgate._quantum.amplitudes import MOST_QUBITS, Amplitudes
+from shotgate._quantum.bit_order import starting_bits
+from shotgate._stats.bounds import draws_needed
+
+# Where the paths after a tag can't all be followed, a panic in this share of shots must be found.
+_PANIC_SHARE = 0.01
+
+
+class Reading(NamedTuple):
+    """A branch that meets `given`: its state, the qubits that are read, and the share of the branch that meets it."""
+
+    branch: Branch
+    state: Amplitudes
+    qubits: list[int]
+    share: float
+
+    @property
+    def chance(self) -> float:
+        """The probability of getting here."""
+        return self.branch.mass * self.share
+
+
+def _start(program: Branches, most_qubits: int) -> Amplitudes:
+    bits = starting_bits((each for each in program.registers if each.borrowed), program.experiment.endian)
+    return Amplitudes.of_bits(np.array([bit == "1" for bit in bits], bool)[:, None], most_qubits=most_qubits)
+
+
+def readings(
+    program: Branches,
+    routes: Iterable[Following],
+    qubits: ReadQubits,
+    selector: QubitSelector,
+    most_qubits: int = MOST_QUBITS,
+) -> Iterator[Reading]:
+    """Each branch that meets `given`. Raises if none does."""
+    start, found = _start(program, most_qubits), False
+    for route in routes:
+        route = replace(route, tag=qubits.tag, stops_at_tag=qubits.given is None, keeps_discarded=True)
+        for branch in program.follow(start, route):
+            # A branch that was drawn fairly counts once, whatever its chance.
+            weight = branch.mass if route.generator is None else float(route.preferred is None)
+            selector.seen += weight
+            if not selector.admits(branch.shot, branch.record, reached=branch.width is not None):
+                continue
+            if share := _select(state := branch.state.copy(), selector):
+                found = True
+                selector.met += weight * share
+                yield Reading(branch, state, selector.read or list(range(branch.width or 0)), share)
+    if not found:
+        raise nothing_met()
+
+
+def _select(state: Amplitudes, selector: QubitSelector) -> float:
+    """Keep the part of the state in which the registers that `given` names have their values. Gives its chance."""
+    share = 1.0
+    for qubit, bit in selector.required_bits():
+        if (chance := float(state.chances(qubit)[bit, 0])) < NEGLIGIBLE:
+            return 0.0
+        state.collapse(qubit, bit)
+        share *= chance
+    return share
+
+
+def look_for_later_panics(program: Branches, qubits: ReadQubits, need: NeedOnQubits) -> None:
+    """A state is read at its tag, and the program may panic after that. Raises if it does."""
+    if not qubits.tag or qubits.given is not None:
+        return
+    try:
+        for _ in program.follow(_start(program, MOST_QUBITS), Following(keeps_discarded=True)):
+            pass
+    except (CannotFollow, TooEntangled):
+        shots, ask = draws_needed(_PANIC_SHARE, need.alpha), program.experiment.ask
+        assert ask is not None
+        with contextlib.closing(cast(Outcomes, ask(NeedOutcomes(shots=shots)))) as outcomes:
+            outcomes.sampled(need.seed).draw_up_to(shots)

@@ -1,0 +1,1 @@
+"""Making budgets for the noisy pass, and finding the ones that apply."""

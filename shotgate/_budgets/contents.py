@@ -1,0 +1,40 @@
+"""Reading what is in the files and functions that checks with budgets name, as a budget holds only for that."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from shotgate._checks.specifications import value_of
+from shotgate._engine.evaluating import Pass
+from shotgate._engine.programs import Build
+from shotgate._errors import ShotgateError
+from shotgate._sources.specifications import specifications_in
+from shotgate._suite.meaning import content_digest
+from shotgate._suite.model import Assertion
+from shotgate._workers.pool import Task, Workers
+
+
+def with_contents(builds: Sequence[Build], workers: Workers) -> list[Build]:
+    """The builds, with the `contents` of each assertion that has a budget."""
+    wanted = [
+        (build, assertion)
+        for build in builds
+        for assertion in build.test.assertions
+        if build.test.settings.noise and assertion.check.has_budget and specifications_in(assertion.check)
+    ]
+    tasks = [Task(functools.partial(_contents, build, each), build.test.settings.timeout) for build, each in wanted]
+    names = [(build.test.name, each.name) for build, each in wanted]
+    found = dict(zip(names, workers.map("Reading specifications", tasks), strict=True))
+    return [_told(build, found) for build in builds]
+
+
+def _contents(build: Build, assertion: Assertion) -> dict[str, str]:
+    subject = Pass(build=build, assertions=()).subject()
+    specifications = specifications_in(assertion.check)
+    return {key: content_digest(key, value_of(each, key, subject)) for key, each in specifications.items()}
+
+
+def _told(build: Build, found: Mapping[tuple[str, str], dict[str, str] | ShotgateError]) -> Build:
+    test = build.test
+    assertions = tuple(replace(each, contents=found.get((test.name, each.name), {})) for each in test.assertions)
+    return replace(build, test=replace(test, assertions=assertions))

@@ -1,0 +1,154 @@
+"""Finding each check's limits for the noisy pass: those that the suite writes, or else its budget."""
+
+import json
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from shotgate._checks.states.base import QubitCheck
+from shotgate._engine.evaluating import Pass
+from shotgate._engine.programs import Build
+from shotgate._engine.results import PassResults, check_result
+from shotgate._errors import ShotgateError
+from shotgate._files import shown
+from shotgate._model.noise import NoiseModel
+from shotgate._model.program import Program
+from shotgate._report.model import Problem
+from shotgate._suite.budgets import DEFAULT_BUDGETS, Budget, Budgets, Conditions, read_budgets, stored_arguments
+from shotgate._suite.model import Assertion, SuiteTest
+
+
+def calibrate_command(paths: Sequence[Path], budgets: Path) -> str:
+    """The command that would write these budgets."""
+    option = [] if shown(budgets) == shown(DEFAULT_BUDGETS) else ["--budgets", shown(budgets)]
+    return shlex.join(["shotgate", "calibrate", *map(shown, paths), *option])
+
+
+def needs_budgets(test: SuiteTest) -> bool:
+    """Whether the test's noisy pass has a check whose limits come from calibration."""
+    return bool(test.settings.noise) and any(each.check.has_budget for each in test.assertions)
+
+
+def load_budgets(file: Path, paths: Sequence[Path]) -> Budgets:
+    """The budgets in the file, or an error that says how to make it."""
+    if not file.exists():
+        raise ShotgateError(
+            f"The noisy pass needs budgets, and there is no {shown(file)}.",
+            help=f"Run `{calibrate_command(paths, file)}` and commit the file, or name yours with --budgets. "
+            "A check with `noisy` limits or `noisy: false` needs none, and --limits-only skips the others.",
+        )
+    return read_budgets(file)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BudgetSource:
+    """The budgets of a run."""
+
+    # None if the file couldn't be read, which has already been reported.
+    budgets: Budgets | None
+    # The command that makes them.
+    command: str
+
+
+class NoisyLimits(NamedTuple):
+    """The assertions that can be judged under noise, their budgets by name, and the rows of the others."""
+
+    assertions: list[Assertion]
+    budgets: dict[str, Budget]
+    others: PassResults
+
+
+def noisy_limits(
+    test: SuiteTest,
+    assertions: Sequence[Assertion],
+    source: BudgetSource | None,
+    program: Program | None = None,
+    noise: NoiseModel | None = None,
+) -> NoisyLimits:
+    """With no source, no assertion has a budget. Recorded shots come with no program, and no model looked up."""
+    judged, budgets, others = [], {}, PassResults()
+    for assertion in assertions:
+        check = assertion.check
+        if check.has_noisy_limits:
+            judged.append(replace(assertion, check=check.under_noise()))
+        elif not check.has_budget or source is None:
+            others.checks.append(check_result(test, assertion, "noisy", notes=[_why_skipped(assertion)]))
+        else:
+            hint = f"Run `{source.command}` and commit the result."
+            budget = (source.budgets or {}).get(test.name, {}).get(assertion.name)
+            try:
+                budgets[assertion.name] = _current(budget, test, assertion, program, noise, hint)
+            except ShotgateError as error:
+                others.checks.append(check_result(test, assertion, "noisy", failed=True))
+                if source.budgets is not None:
+                    others.errors.append(Problem.of(test.locate(error, assertion), test.name))
+                continue
+            judged.append(replace(assertion, check=check.under_noise()))
+            if message := _other_arguments(budgets[assertion.name], test):
+                others.warnings.append(Problem.warning(message, hint, test.location))
+    return NoisyLimits(judged, budgets, others)
+
+
+def _current(
+    budget: Budget | None,
+    test: SuiteTest,
+    assertion: Assertion,
+    program: Program | None,
+    noise: NoiseModel | None,
+    hint: str,
+) -> Budget:
+    """The budget. Raises if it is missing or stale."""
+    if budget is None:
+        message = f"There is no budget for `{assertion.name}`."
+    elif changed := _changed_conditions(budget, test, assertion, program, noise):
+        conditions = f"another {' and '.join(changed)}".replace("another noise", "another noise model")
+        message = f"The budget for `{assertion.name}` was made for {conditions}."
+    elif parts := [part for part in budget.depends_on.changed_parts(test, assertion) if part != "args"]:
+        keys = " and ".join(f"`{each}`" for each in parts)
+        message = f"The budget for `{assertion.name}` is stale: it was made with other {keys}."
+    else:
+        return budget
+    raise ShotgateError(message, help=hint, location=assertion.location)
+
+
+def _why_skipped(assertion: Assertion) -> str:
+    check = assertion.check
+    if check.noisy is False:
+        return "It has `noisy: false`."
+    if check.has_budget:
+        return "It has no `noisy` limits, and this run has no budgets."
+    if isinstance(check, QubitCheck):
+        return "It runs only in the ideal pass."
+    return f"{check.type} has no budget under noise."
+
+
+def _changed_conditions(
+    budget: Budget, test: SuiteTest, assertion: Assertion, program: Program | None, noise: NoiseModel | None
+) -> list[str]:
+    made_for = budget.depends_on
+    changed = made_for.differences(Conditions.of(test, assertion, program, noise))
+    if budget.versions is None:
+        # The first release recorded only what the suite set, and nothing that the program's own code chose.
+        by_suite = made_for.differences(Conditions.of(test, assertion))
+        return [name for name in changed if name in by_suite]
+    if program is None:
+        return [name for name in changed if name in Conditions.written_in(test)]
+    return changed
+
+
+def _other_arguments(budget: Budget, test: SuiteTest) -> str | None:
+    """Other `args` make another program, which the budget is there to judge. So they are only a warning."""
+    now = stored_arguments(test.settings.args)
+    if budget.args is None or budget.args == now:
+        return None
+    return (
+        f"The budgets of `{test.name}` were made with other `args`: {json.dumps(budget.args)}, not {json.dumps(now)}."
+    )
+
+
+def noisy_pass(build: Build, source: BudgetSource | None) -> tuple[Pass, PassResults]:
+    """The pass over every assertion that has noisy limits or a budget, and the rows of the others."""
+    limits = noisy_limits(build.test, build.test.assertions, source, build.own, build.noise)
+    return Pass(build=build, assertions=limits.assertions, stage="noisy", budgets=limits.budgets), limits.others

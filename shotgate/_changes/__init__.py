@@ -1,0 +1,1 @@
+"""Comparing each test with the base revision."""

@@ -1,0 +1,184 @@
+"""Building each test's program as it is at the base, and telling whether it is the same."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from shotgate._backends.choosing import gather
+from shotgate._changes.former_tests import FormerTests, load_former_tests
+from shotgate._checks.base import BaseCosts
+from shotgate._checks.resources import COUNTED_SHOTS
+from shotgate._engine.evaluating import Pass
+from shotgate._engine.planning import Plan
+from shotgate._engine.programs import Build, ProgramKey, keys_of
+from shotgate._errors import CutShort, ShotgateError
+from shotgate._files import shown
+from shotgate._model.basis import Basis
+from shotgate._model.costs import Costs
+from shotgate._model.evidence import OperationCounts
+from shotgate._model.experiment import NeedCounts
+from shotgate._model.program import Program
+from shotgate._sources.revision import Revision
+from shotgate._suite.budgets import stored_arguments
+from shotgate._suite.meaning import settings_digests
+from shotgate._suite.model import Assertion
+from shotgate._workers.pool import Task, Workers
+
+type _Programs = Mapping[ProgramKey, Program | ShotgateError]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Baseline:
+    """A test's build, and what there is of it at the base: the same program, another, or a `problem`."""
+
+    head: Build
+    # None unless the program differs.
+    base: Build | None = None
+    # Why there is nothing to compare with, as a sentence.
+    problem: str | None = None
+    # Whether the base's suites have no test of this name.
+    is_new: bool = False
+    # The base's costs, in each basis that a `max_increase` needs.
+    costs: Mapping[Basis, Costs | ShotgateError] = field(default_factory=dict)
+    # What stopped the base from being loaded, built or counted, if that may not happen again.
+    cut_short: CutShort | None = None
+
+    @property
+    def error(self) -> ShotgateError | None:
+        """A `max_increase` that was cut short might have failed, so it isn't merely skipped."""
+        test = self.head.test
+        limited = next((each for each in test.assertions if each.check.compares_with_base), None)
+        if not (self.cut_short and limited):
+            return None
+        message = f"`max_increase` couldn't be checked, as the base didn't finish. {self.cut_short.message}"
+        return ShotgateError(message, help=self.cut_short.help, location=limited.location)
+
+    def limited(self) -> Build:
+        """The head's build, with each `max_increase` told what to compare with."""
+
+        def told(assertion: Assertion) -> Assertion:
+            if not (check := assertion.check).compares_with_base:
+                return assertion
+            costs: BaseCosts = self.costs[check.read_basis] if self.base else "unchanged"
+            return replace(assertion, check=check.measured_from(ShotgateError(self.problem) if self.problem else costs))
+
+        test = self.head.test
+        return replace(self.head, test=replace(test, assertions=tuple(map(told, test.assertions))))
+
+
+def costs_of(build: Build, basis: Basis) -> Costs:
+    """What the program's ideal shots cost, counted as `resources` counts them. Call it only in a worker."""
+    need = NeedCounts(basis=basis, shots=COUNTED_SHOTS)
+    evidence = gather(Pass(build=build.including([ProgramKey.of(need)]), assertions=()).experiment(need), need)
+    assert isinstance(evidence, OperationCounts)
+    return evidence.costs
+
+
+def reason(error: ShotgateError, revision: Revision) -> str:
+    """The first line of an error at the base, with its paths as they are in the repository."""
+    message = error.message.partition("\n")[0]
+    return message.replace(f"{revision.copy}/", "").replace(f"{shown(revision.copy)}/", "")
+
+
+def build_baselines(builds: Sequence[Build], plan: Plan, revision: Revision, workers: Workers) -> list[Baseline]:
+    """Compare each build's program with the base's, built as the base's suite says. No unchanged program is run."""
+    former = load_former_tests(plan, revision, workers)
+    bases = [
+        Build(test=former.at_base(build.test), noise=build.noise, revision=revision, written=former.tests)
+        for build in builds
+    ]
+    tasks = [
+        Task(functools.partial(_differing_programs, head, base), base.test.settings.timeout)
+        for head, base in zip(builds, bases, strict=True)
+    ]
+    compiled = zip(builds, bases, workers.map("Compiling the base", tasks), strict=True)
+    return _with_costs([_baseline(*each, former) for each in compiled], revision, workers)
+
+
+def _baseline(head: Build, base: Build, found: _Programs | ShotgateError | None, former: FormerTests) -> Baseline:
+    test, revision = head.test, former.revision
+    if not test.location.file.resolve().is_relative_to(revision.root):
+        return Baseline(head=head, problem="Its suite is outside the repository.")
+    unreadable = former.unreadable(test)
+    baseline = Baseline(
+        head=head,
+        is_new=test.name not in former.names and not unreadable,
+        cut_short=next((each for each in (unreadable, found) if isinstance(each, CutShort)), None),
+    )
+    if head.own is None:
+        return replace(baseline, problem="It doesn't build on this branch.")
+    if isinstance(found, ShotgateError):
+        if baseline.is_new and test.name not in former.tests and not baseline.cut_short:
+            return replace(baseline, problem="Its program is new too.")
+        return replace(baseline, problem=f"It doesn't build at the base: {reason(found, revision)}")
+    if found:
+        return replace(baseline, base=replace(base, programs=found))
+    if unreadable:
+        # The code is the same, but the settings may not have been.
+        return replace(baseline, problem=f"Its suite can't be read at the base: {reason(unreadable, revision)}")
+    return baseline
+
+
+def _identity(build: Build, key: ProgramKey) -> tuple[object, ...]:
+    """The digest is of the code before it is optimised for a platform, and leaves out what is given at run time."""
+    program = build.program(key)
+    return (
+        program.digest,
+        program.optimization,
+        program.platform,
+        stored_arguments(program.arguments),
+        program.registers,
+        settings_digests(build.test.settings, ["endian"]) if program.registers else None,
+        program.qubit_limit if program.counts_qubits else None,
+        type(program.runtime).__name__,
+    )
+
+
+def _differing_programs(head: Build, base: Build) -> _Programs | None:
+    """The base's Programs, or None if they are the head's. One is enough to tell, as the rest differ only in basis."""
+    own = [key for key, each in head.programs.items() if key.against is None and isinstance(each, Program)]
+    if not own:
+        return None
+    base = base.including(own[:1])
+    if isinstance(base.programs[own[0]], ShotgateError):
+        # It may be only this branch's basis or form that doesn't suit it. If not, this raises.
+        base = replace(base, programs={}).including([plain := ProgramKey(Basis())])
+        base.program(plain)
+    elif _identity(base, own[0]) == _identity(head, own[0]):
+        return None
+    return base.including(keys_of(base.test.assertions)).programs
+
+
+def _base_costs(base: Build, assertion: Assertion) -> Costs:
+    """Counted as this branch's assertion counts. If that doesn't suit the base's program, as its own suite did."""
+    try:
+        return costs_of(base, assertion.check.read_basis)
+    except ShotgateError:
+        if (written := base.written.get(base.test.name)) is None:
+            raise
+    its = [each for each in written.assertions if each.check.type == assertion.check.type]
+    its.sort(key=lambda each: each.name != assertion.name)
+    settings = base.test.settings.model_copy(update={"method": written.settings.method})
+    return costs_of(
+        replace(base, test=replace(base.test, settings=settings)), its[0].check.read_basis if its else Basis()
+    )
+
+
+def _with_costs(baselines: Sequence[Baseline], revision: Revision, workers: Workers) -> list[Baseline]:
+    wanted = {
+        (index, assertion.check.read_basis): (baseline.base, assertion)
+        for index, baseline in enumerate(baselines)
+        for assertion in baseline.head.test.assertions
+        if assertion.check.compares_with_base and baseline.base
+    }
+    tasks = [
+        Task(functools.partial(_base_costs, base, assertion), base.test.settings.timeout)
+        for base, assertion in wanted.values()
+    ]
+    counted = list(baselines)
+    for (index, basis), found in zip(wanted, workers.map("Counting the base", tasks), strict=True):
+        if isinstance(found, CutShort):
+            counted[index] = replace(counted[index], cut_short=found)
+        failed = isinstance(found, ShotgateError) and ShotgateError(f"It fails at the base: {reason(found, revision)}")
+        counted[index] = replace(counted[index], costs={**counted[index].costs, basis: failed or found})
+    return counted

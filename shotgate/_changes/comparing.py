@@ -1,0 +1,121 @@
+"""Finding what changed in each test whose program differs from the base's. No change fails the gate here."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from shotgate import _cost_model as cost_model
+from shotgate._changes.baselines import Baseline, costs_of, reason
+from shotgate._changes.check_changes import check_changes, significant
+from shotgate._checks.outcomes.base import OutcomeCheck
+from shotgate._checks.resources import comparable_figures
+from shotgate._engine.evaluating import Pass
+from shotgate._engine.passes import ideal_pass
+from shotgate._engine.programs import Build
+from shotgate._engine.surveying import survey
+from shotgate._errors import ShotgateError
+from shotgate._model.basis import Basis, WrittenBasis, basis_label
+from shotgate._model.costs import COUNTS, MEAN_ROUNDING, Average
+from shotgate._reading.reader import OutcomeView
+from shotgate._report.comparison import Change, ComparedTest, Comparison
+from shotgate._report.model import Problem, Report
+from shotgate._sources.revision import Revision
+from shotgate._stats.moved import Weighed, distance_beyond_error
+from shotgate._suite.model import SuiteTest
+from shotgate._workers.pool import Task, Workers
+
+
+@dataclass
+class _Found:
+    changes: list[Change] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def add_changes(
+    report: Report, baselines: Sequence[Baseline], noisy: Sequence[Pass], revision: Revision, workers: Workers
+) -> None:
+    """Add the comparison to a report that holds the head's checks. `noisy` are the noisy passes that were run."""
+    report.errors += [Problem.of(each.error, each.head.test.name) for each in baselines if each.error]
+    changed = {each.head.test.name: (each.base, each.head) for each in baselines if each.base}
+    found = {name: _Found() for name in changed}
+    parts = [(name, *part) for name in changed for part in (("Outcomes", _outcomes), ("Counts", _counts))]
+    tasks = [
+        Task(functools.partial(run, *changed[name]), changed[name][1].test.settings.timeout) for name, _, run in parts
+    ]
+    for (name, subject, _), part in zip(parts, workers.map("Comparing", tasks), strict=True):
+        if isinstance(part, ShotgateError):
+            part = _Found(notes=[f"{subject} weren't compared: {reason(part, revision)}"])
+        found[name].changes += part.changes
+        found[name].notes += part.notes
+    passes = [ideal_pass(head) for _, head in changed.values()] + [job for job in noisy if job.test.name in changed]
+    for change in check_changes(passes, {name: base for name, (base, _) in changed.items()}, report, workers):
+        found[change.test].changes.append(change)
+    report.changes = [change for each in found.values() for change in each.changes]
+    report.base = Comparison(commit=revision.commit, tests=[_compared(each, found) for each in baselines])
+
+
+def _compared(baseline: Baseline, found: Mapping[str, _Found]) -> ComparedTest:
+    name = baseline.head.test.name
+    notes = [baseline.problem] if baseline.problem else found.get(name, _Found()).notes
+    if baseline.is_new:
+        return ComparedTest(test=name, status="new", notes=notes)
+    if baseline.problem:
+        return ComparedTest(test=name, status="unknown", notes=notes)
+    return ComparedTest(test=name, status="changed" if baseline.base else "unchanged", notes=notes)
+
+
+def _views(test: SuiteTest) -> list[tuple[WrittenBasis, OutcomeView]]:
+    """A basis and a view of whole outcomes, for each way in which the test's checks look at the program."""
+    views = {}
+    for check in (each.check for each in test.assertions if isinstance(each.check, OutcomeCheck)):
+        view = OutcomeView(outputs=check.outputs, given=check.given)
+        views[repr((check.basis, check.outputs, check.given))] = check.basis, view
+    # Otherwise in a basis that has been built already.
+    return list(views.values()) or [(test.assertions[0].check.basis, OutcomeView(outputs=test.settings.outputs))]
+
+
+def _outcomes(base: Build, head: Build) -> _Found:
+    """The distance that the outcomes moved, in the view where that is furthest."""
+    test, views, moves, sample_sizes = head.test, _views(head.test), [], []
+    for written, view in views:
+        read = Basis.of(written, view.outputs, frozenset(view.given or ()))
+        surveys = [
+            survey(build, read, view, seconds=cost_model.COMPARISON_SHOTS / len(views), purpose=purpose)
+            for build, purpose in ((base, "survey of the base"), (head, "survey"))
+        ]
+        sample_sizes += [each.shots for each in surveys if each.shots]
+        before, after = (Weighed(each.weights, sampled=bool(each.shots)) for each in surveys)
+        alpha = test.settings.alpha / len(views)
+        if moved := distance_beyond_error(before, after, alpha=alpha, seed=test.seed_for("halving")):
+            moves.append((significant(moved[0], 9), significant(moved[1], 9), basis_label(written)))
+    if moves:
+        distance, error, basis = max(moves)
+        return _Found(
+            [Change(test=test.name, quantity="distribution", before=0, after=distance, error=error, basis=basis)]
+        )
+    bases = ", ".join(dict.fromkeys(basis_label(written) for written, _ in views))
+    if head.own and head.own.registers:
+        bases += ", from the starting inputs,"
+    if sample_sizes:
+        return _Found(
+            notes=[f"Outcomes in {bases} are within sampling error of the base's, at {min(sample_sizes):,} shots."]
+        )
+    return _Found(notes=[f"Outcomes in {bases} are unchanged."])
+
+
+def _counts(base: Build, head: Build) -> _Found:
+    """A program that returns its qubits has the read-out compiled in, so Z is preferred: it adds no gates."""
+    basis = min((key.basis for key in head.programs if key.against is None), key=lambda basis: not basis.is_z)
+    before, after = costs_of(base, basis), costs_of(head, basis)
+    figures: dict[str, tuple[Average, Average]] = {}
+    for name in COUNTS:
+        pairs = comparable_figures(name, before, after)
+        figures |= {f"mean_{name}" if kind == "mean" else name: pair for kind, pair in pairs.items()}
+    changes = []
+    for quantity, (old, new) in (figures | {"hqc": (before.hqc(), after.hqc())}).items():
+        if abs(new.value - old.value) > (error := math.hypot(old.error, new.error)) + MEAN_ROUNDING:
+            changes.append(
+                Change(test=head.test.name, quantity=quantity, before=old.value, after=new.value, error=error)
+            )
+    return _Found(changes)

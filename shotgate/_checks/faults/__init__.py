@@ -1,0 +1,1 @@
+"""Judging a check under every small set of faults."""

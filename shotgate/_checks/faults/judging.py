@@ -1,0 +1,181 @@
+"""Judging `faults`: whether any small set of faults gives an outcome that a check disallows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from shotgate._checks.base import Context
+from shotgate._checks.faults import wording as fault_wording
+from shotgate._checks.outcomes.base import OutcomeCheck
+from shotgate._checks.outcomes.vacuity import require_meaning
+from shotgate._errors import NothingCounted, ShotgateError
+from shotgate._model.evidence import Distribution, Outcomes
+from shotgate._model.faults import (
+    COLLAPSING,
+    HARMFUL_SHARE,
+    FatalFaults,
+    FaultSet,
+    FaultSweep,
+    FaultSweeps,
+    Harm,
+    Search,
+    Witness,
+)
+from shotgate._model.finding import Finding, Quantity
+from shotgate._model.outcomes import MISSING, Shot, parse_key, spell
+from shotgate._reading.reader import Reader, fields_of, shapes_of
+from shotgate._stats.sequential import Verdict
+
+_WITNESSES_SHOWN = 3
+
+
+class _Judge:
+    """Says which shots a check disallows, and remembers those that it can't read."""
+
+    def __init__(self, check: OutcomeCheck, reader: Reader, fault_free: Outcomes) -> None:
+        self.check, self.reader = check, reader
+        self._shapes = shapes_of(fault_free.seen(), reader.tags)
+        self._usual = {(tag, field.kinds) for shot in fault_free.seen() for tag, field in shot.fields}
+        self.disallowed: dict[Shot, bool] = {}
+        self.unreadable: dict[Shot, ShotgateError] = {}
+
+    def __call__(self, shot: Shot) -> bool:
+        if shot not in self.disallowed:
+            try:
+                self.disallowed[shot] = self._disallows(shot)
+            except ShotgateError as error:
+                self.disallowed[shot], self.unreadable[shot] = False, error
+        return self.disallowed[shot]
+
+    def _disallows(self, shot: Shot) -> bool:
+        """A retry that reports a tag again changes its shape, and the shot would then match nothing, unnoticed."""
+        reader, check = self.reader, self.check
+        if (outcome := reader(shot)) is None:
+            self._require_ruled_out(shot)
+            return False
+        strange = shapes_of([shot], reader.tags) - self._shapes
+        if strange and not check.whole_outcomes and self._shapes and not reader.named(*strange):
+            raise ShotgateError(
+                f"A shot gives `{outcome}`, which has a shape that none of `states` could match.",
+                help="Report each tag of the outcome once in each shot, or use allowed_states.",
+                field=(check.keys_field,),
+            )
+        return check.is_unwanted(outcome)
+
+    def _require_ruled_out(self, shot: Shot) -> None:
+        """Raise if the shot fails to meet `given` only because one of its tags has an unusual shape."""
+        given, odd = self.check.given or {}, []
+        for (tag, key), field in zip(given.items(), fields_of(shot, list(given)), strict=False):
+            atoms = parse_key(key, [field.kinds])
+            if atoms is None and field.kinds != MISSING and (tag, field.kinds) not in self._usual:
+                odd.append((tag, field))
+            elif atoms != field.atoms:
+                return
+        for tag, field in odd:
+            raise ShotgateError(
+                f"A shot reports `{tag}` as `{spell([field])}`, which `given` can neither match nor rule out.",
+                help="Report that tag once in each shot, after any retries.",
+                field=("given", tag),
+            )
+
+
+def judge_faults(
+    check: OutcomeCheck,
+    most: int,
+    fault_free: Outcomes,
+    sweeps: FaultSweeps,
+    context: Context,
+    plain: Callable[[], Finding],
+) -> Finding:
+    """The verdict with up to `most` faults. `plain` gives the verdict with none."""
+    reader, finding = Reader.of(check.view, fault_free), None
+    try:
+        finding = plain()
+    except ShotgateError:
+        # `given` may ask for what only a fault brings about, such as a raised flag.
+        if fault_free.failure or any(map(reader.counts, fault_free.seen())):
+            raise
+    if finding and finding.verdict is Verdict.FAIL:
+        return replace(finding, notes=(*finding.notes, "It fails with no fault, so none was tried."))
+    judge = _Judge(check, reader, fault_free)
+    counted = sum(weight for shot, weight in fault_free.weights.items() if reader.counts(shot))
+    share = counted / sum(fault_free.weights.values()) if counted else 1.0
+    search = Search(most=most, is_disallowed=judge, alpha=context.alpha, counted=share, hasty=not context.explain)
+    if (sweep := sweeps.search(search)).harms:
+        return _failed(sweep, reader, fault_free)
+    for error in judge.unreadable.values():
+        error.message = f"With faults: {error.message[0].lower()}{error.message[1:]}"
+        raise error
+    finding = finding or _only_with_faults(judge, fault_free, context)
+    if sweep.repeats and finding.exact:
+        finding = replace(finding, interval=None, detect=HARMFUL_SHARE)
+    return replace(
+        finding,
+        # A gadget may be meant to leave its qubits as they were, and faults would tell it from an empty one.
+        would_pass=finding.would_pass - {"empty"},
+        weaknesses=()
+        if sweep.sets
+        else (ShotgateError("there is no operation for a fault to hit.", field=("faults",)),),
+        quantity=_fatal_sets(sweep) if finding.verdict is Verdict.PASS else finding.quantity,
+        exact=finding.exact and sweep.repeats is None,
+        shots=max(finding.shots, sweep.shots if sweep.repeats else 0),
+        notes=(*finding.notes, fault_wording.summary(sweep, context.alpha)),
+    )
+
+
+def _fatal_sets(sweep: FaultSweep) -> Quantity:
+    return Quantity(name="fatal sets of faults", value=sweep.fatal, most=0)
+
+
+def _only_with_faults(judge: _Judge, fault_free: Outcomes, context: Context) -> Finding:
+    seen = Distribution(weights=dict.fromkeys(judge.disallowed, 1.0), possible=fault_free.possible)
+    finding = Finding(verdict=Verdict.PASS, exact=isinstance(fault_free, Distribution), tags=judge.reader.tags)
+    try:
+        require_meaning(
+            judge.check, judge.reader, seen, replace(finding, weights=judge.reader.weigh(seen.weights)), context
+        )
+    except NothingCounted as error:
+        error.message = "No shot met `given`, even with faults, so nothing was checked."
+        raise
+    return replace(finding, accepted=0.0, notes=("Only shots with faults meet `given`.",))
+
+
+def _failed(sweep: FaultSweep, reader: Reader, fault_free: Outcomes) -> Finding:
+    witnesses = list(_smallest(sweep, reader))
+    route = witnesses[0].harm.route
+    places = {
+        fault
+        for harm in sweep.harms
+        for faults in harm.sets
+        for fault in faults
+        if route.passes(harm.route, fault.operation)
+    }
+    return Finding(
+        verdict=Verdict.FAIL,
+        quantity=_fatal_sets(sweep),
+        witness=fault_wording.witness(witnesses[0]),
+        exact=sweep.repeats is None,
+        shots=sweep.shots if sweep.repeats else 0,
+        tags=reader.tags,
+        notes=(fault_wording.summary(sweep),),
+        fatal_faults=FatalFaults(witnesses=witnesses, places=sorted(places)),
+    )
+
+
+def _smallest(sweep: FaultSweep, reader: Reader) -> Iterator[Witness]:
+    """A few fatal sets, at different operations."""
+
+    def plainness(found: tuple[FaultSet, Harm]) -> tuple[int, int, int, FaultSet]:
+        faults, harm = found
+        operations = [harm.route.operations[fault.operation] for fault in faults]
+        # Two-qubit gates fail most often, and are the ones that the user wrote.
+        lone_gates = sum(len(each.wires) == 1 and each.kind not in COLLAPSING for each in operations)
+        letters = sum(fault.pauli.bit_count() for fault in faults)
+        return len(faults), lone_gates, letters, faults
+
+    shown: set[tuple[int, ...]] = set()
+    fatal = [(faults, harm) for harm in sweep.harms for faults in harm.sets]
+    for faults, harm in sorted(fatal, key=plainness):
+        if len(shown) < _WITNESSES_SHOWN and (where := tuple(fault.operation for fault in faults)) not in shown:
+            shown.add(where)
+            what = f"makes the program {harm.breakdown}" if harm.breakdown else f"gives the outcome {reader(harm.shot)}"
+            yield Witness(faults=faults, harm=harm, consequence=what)

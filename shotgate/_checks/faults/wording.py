@@ -1,0 +1,48 @@
+"""Faults and sweeps, in words."""
+
+from shotgate._files import shown
+from shotgate._model.circuit import Kind, Operation
+from shotgate._model.faults import Fault, FaultSweep, Witness
+from shotgate._quantum.paulis import letters_of
+
+
+def fault_text(fault: Fault, operation: Operation) -> str:
+    """What goes wrong, and at which native operation. Qubits and operations are numbered from 0."""
+    if operation.kind is Kind.MEASURE:
+        return f"a flipped read-out of qubit {operation.wires[0]} (operation {fault.operation})"
+    if operation.kind is Kind.RESET:
+        return f"a flipped preparation of qubit {operation.wires[0]} (operation {fault.operation})"
+    letters = letters_of(fault.pauli, 2)
+    parts = [
+        f"{letter} on qubit {wire}" for letter, wire in zip(letters, operation.wires, strict=False) if letter != "I"
+    ]
+    gate = f"{operation.kind.name.lower()}({', '.join(map(str, operation.wires))})"
+    return f"{' with '.join(parts)} before {gate} (operation {fault.operation})"
+
+
+def witness(found: Witness) -> str:
+    """One fatal set and what follows, with each line that is known."""
+    parts = []
+    for fault in found.faults:
+        line = found.lines.get(fault.operation)
+        where = f" at {shown(line.file)}:{line.line}" if line else ""
+        parts.append(fault_text(fault, found.harm.route.operations[fault.operation]) + where)
+    text = f"{', then '.join(parts) or 'a shot with no fault'} {found.consequence}".removesuffix(".")
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def summary(sweep: FaultSweep, alpha: float | None = None) -> str:
+    """How many sets are fatal out of how many, and how they were tried. With `alpha`, it states the guarantee."""
+    sets = f"{sweep.sets:,} " + ("single faults" if sweep.most == 1 else f"sets of up to {sweep.most} faults")
+    paths = f", on {sweep.paths:,} paths" if sweep.paths > 1 else ""
+    if any(harm.sets == [()] for harm in sweep.harms):
+        return "It goes wrong even with no fault."
+    if not sweep.finished:
+        return "The sweep was cut short after it found a fatal set, so there may be more."
+    counts = f"{f'{sweep.fatal:,}' if sweep.fatal else 'None'} of {sets} {'are' if sweep.fatal > 1 else 'is'} fatal"
+    if sweep.repeats is None:
+        return f"{counts}{paths}. Every measurement result was followed."
+    repeated = f"{counts}{paths}. Measurement results were sampled, with {sweep.repeats:,} repeats of each set"
+    if alpha is None:
+        return f"{repeated}, so more may be fatal."
+    return f"{repeated}: one that does harm in a tenth of its shots is missed with a chance of at most {alpha:g}."

@@ -1,0 +1,264 @@
+"""The family of checks with a guaranteed error rate in both directions."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from shotgate import _cost_model as cost_model
+from shotgate._checks.base import BLUNTEST_MULTIPLE, DEFAULT_ALPHA, SHARPEST_MULTIPLE, Context, Thresholds, cannot_fail
+from shotgate._checks.holding import EXACT_ALLOW, Holding
+from shotgate._checks.outcomes.base import OutcomeCheck
+from shotgate._checks.outcomes.criteria import STRANGER
+from shotgate._checks.values import NonNegative, Positive
+from shotgate._errors import ShotgateError
+from shotgate._model.finding import Finding, Quantity, StatisticalNote
+from shotgate._reading.drawing import Take
+from shotgate._stats.evidence import ROUNDING
+from shotgate._stats.rule import Rule
+from shotgate._stats.sequential import FORECAST_LIMIT, Look, Verdict, run_rule, shots_to_decide, shots_to_pass
+from shotgate._stats.window import Window
+
+# A forecast is for a typical run. Eight times as many shots cover an unlucky one, or a `given` that few shots meet.
+_FORECASTS_ALLOWED = 8
+# Each of the rules that help a sharp one to fail has a gap this many times that of the last.
+_BOLDER, _MOST_BOLDER = 16, 10
+# Rounding may excuse no more than this share of a written limit. Doubles resolve about the second of their size.
+_EXCUSED_SHARE, _RESOLUTION = 1e-3, 1e-14
+
+
+class GuaranteedCheck(OutcomeCheck):
+    """Measures one distance with a sequential rule, which stops as soon as the evidence is in."""
+
+    can_be_calibrated = True
+    threshold_fields: ClassVar[tuple[str, ...]] = ("allow", "detect")
+    # The field that is `allow` in this assertion's own words.
+    allow_synonym: ClassVar[str | None] = None
+
+    allow: NonNegative | None = None
+    """A program within this distance fails with probability at most alpha."""
+    detect: Positive | None = None
+    """A program at this distance or more passes with probability at most alpha."""
+
+    @abstractmethod
+    def _rule(self, alpha: float, allow: float | None, detect: float | None, holding: Holding) -> Rule[Any]:
+        """The rule for these thresholds, filling in the defaults. Every default `detect` goes through `holding`."""
+
+    def _rounding(self, rule: Rule[Any]) -> float:
+        """How far rounding may have moved a distance that was computed."""
+        return ROUNDING * min(1.0, rule.largest_distance)
+
+    def _magnitude(self) -> float:
+        """The size of the numbers that its distance is worked out from."""
+        return 1.0
+
+    def _quantity(self, finding: Finding, context: Context) -> Quantity | None:
+        """What was measured, in the user's terms."""
+        if finding.distance is None:
+            return None
+        return Quantity(name="distance", value=finding.distance, interval=finding.interval, most=finding.allow)
+
+    def estimate(self, counts: Mapping[Any, float], context: Context) -> Quantity | None:
+        """Its quantity in a sample of any size, with an interval. Only for a check whose rule is a Window."""
+        rule = self.rule(context.alpha, context.budget)
+        seen = Finding(
+            verdict=Verdict.INCONCLUSIVE,
+            distance=rule.distance(counts),
+            # No verdict narrows the distance, so the quantity's interval comes from the counts alone.
+            interval=(0.0, rule.largest_distance),
+            allow=rule.allow,
+            weights=counts,
+        )
+        return self._quantity(seen, context)
+
+    def written_allow(self) -> float | None:
+        """`allow` as the suite gives it, under either name."""
+        synonym: float | None = getattr(self, self.allow_synonym) if self.allow_synonym else None
+        return self.allow if synonym is None else synonym
+
+    def _require_gap(self, allow: float, detect: float) -> None:
+        if allow >= detect:
+            raise ShotgateError(
+                f"allow ({allow:g}) must be below detect ({detect:g}).",
+                help="Lower allow or raise detect. The wider the gap, the fewer shots a verdict takes.",
+                field=("detect",),
+            )
+
+    def rule(self, alpha: float, budget: Thresholds | None = None, holding: Holding | None = None) -> Rule[Any]:
+        """A fresh rule, with a budget's thresholds or else the check's own. `holding` may sharpen a default."""
+        rule = self._rule(alpha, *(budget or (self.written_allow(), self.detect)), holding or Holding())
+        if not rule.can_fail:
+            raise cannot_fail(f"no program can be at distance {rule.detect:g} (detect)", key="detect")
+        return rule
+
+    def _held_rule(self, context: Context, multiple: float | None = None) -> Rule[Any]:
+        return self.rule(context.alpha, context.budget, Holding(multiple or context.multiple, context.noisy))
+
+    def _holding(self, context: Context) -> Holding:
+        """What the suite's limits ask of a rule that has no `detect`. A budget takes their place."""
+        holding = Holding(context.multiple, context.noisy)
+        if not context.budget:
+            self._rule(context.alpha, self.written_allow(), None, holding)
+        return holding
+
+    def is_sharpened(self, context: Context) -> bool:
+        return self.detect is None and self._holding(context).sharpened
+
+    def _validate_limits(self) -> None:
+        if self.allow is not None and self.allow_synonym and getattr(self, self.allow_synonym) is not None:
+            raise ShotgateError(
+                f"`{self.allow_synonym}` and `allow` say the same thing.", help="Keep one.", field=("allow",)
+            )
+        self.rule(DEFAULT_ALPHA)
+
+    def relaxation(self, allow: float, drift: float) -> str | None:
+        if (written := self.written_allow()) is None or allow <= written or 0 < written <= EXACT_ALLOW:
+            return None
+        key = self.allow_synonym if self.allow is None and self.allow_synonym else "allow"
+        return (
+            f"The budget accepts a distance of {drift:.3g}, as calibrated, and up to {allow:.3g}, "
+            f"where the suite wrote `{key}: {getattr(self, key):g}`."
+        )
+
+    def overlooks_strangers(self, context: Context) -> bool:
+        if self.whole_outcomes or not self.named_outcomes():
+            return not self.whole_outcomes
+        rule = self._held_rule(context)
+        return rule.distance({STRANGER: 1.0}) < rule.detect
+
+    def forecast(self, context: Context) -> int:
+        rule = self._held_rule(context)
+        # A budget is set just above the program's own drift.
+        return shots_to_pass(rule, rule.allow if context.budget else 0.0) or FORECAST_LIMIT
+
+    def fitted(self, context: Context, shot_cost: float, available: float = math.inf) -> Context:
+        affordable = context.spare_seconds / shot_cost if context.spare_seconds else 0.0
+        if not self.is_sharpened(context):
+            return self._with_shots_wanted(context, affordable)
+        # Slow shots may not reach even an unset `max_shots` before the timeout.
+        fit = max(affordable, min(context.max_shots, 2 * affordable)) if affordable else context.max_shots
+        fit = min(fit, available)
+        quick = min(fit / 2, cost_model.CHEAP_SHOTS / shot_cost) if affordable else fit / 2
+        for multiple in range(SHARPEST_MULTIPLE, BLUNTEST_MULTIPLE + 1):
+            context = replace(context, multiple=multiple)
+            if (forecast := self.forecast(context)) <= quick:
+                break
+        if forecast <= fit:
+            return self._with_shots_wanted(context, fit)
+        # A pass is out of reach, so these shots can only look for a failure.
+        return replace(context, max_shots=max(1, int(min(fit, max(context.max_shots, quick)))), shots_that_fit=int(fit))
+
+    def _with_shots_wanted(self, context: Context, most: float) -> Context:
+        rule = self._held_rule(context)
+        wanted = _FORECASTS_ALLOWED * (shots_to_pass(rule, rule.allow) or FORECAST_LIMIT)
+        return replace(context, max_shots=max(context.max_shots, int(min(wanted, most))))
+
+    def _bolder_rules(self, context: Context) -> Iterator[Rule[Any]]:
+        usual, multiple = self.rule(context.alpha), context.multiple
+        for _ in range(_MOST_BOLDER):
+            multiple = 1 + (multiple - 1) * _BOLDER
+            if _detects(rule := self._held_rule(context, multiple)) == _detects(usual):
+                break
+            yield rule
+        yield usual
+
+    def judge_sample(self, take: Take, context: Context) -> Finding:
+        rule = promised = self._held_rule(context)
+        if sharpened := self.is_sharpened(context):
+            rule.bolder = list(self._bolder_rules(context))
+        trail: list[Look] = []
+        verdict = run_rule(rule, take, trail=trail if context.explain else None)
+        if sharpened and verdict is Verdict.INCONCLUSIVE:
+            promised = self._held_rule(context, BLUNTEST_MULTIPLE)
+            verdict = Verdict.PASS if rule.rules_out(promised) else verdict
+        finding = Finding(
+            verdict=verdict,
+            distance=rule.estimate if rule.shots else None,
+            interval=(trail[-1].low, trail[-1].high) if trail else (0.0, rule.largest_distance),
+            allow=rule.allow,
+            detect=promised.detect,
+            scale=rule.largest_distance,
+            alpha=context.alpha,
+            shots_needed=shots_to_decide(rule) if verdict is Verdict.INCONCLUSIVE else None,
+            weights=rule.counts,
+            trail=trail,
+        )
+        if not context.explain:
+            return finding
+        return replace(
+            finding, quantity=self._quantity(finding, context), notes=tuple(self._notes(finding, rule, context))
+        )
+
+    def _notes(self, finding: Finding, rule: Rule[Any], context: Context) -> Iterator[str]:
+        if finding.verdict is Verdict.INCONCLUSIVE and self.is_sharpened(context):
+            where = "to its `noisy` limits" if context.noisy else "to the check"
+            yield (
+                f"A pass must rule out {BLUNTEST_MULTIPLE} times the limit, and the shots that fit can't. "
+                f"For a blunter check, add `detect: {self._detect_within(context):.10g}` {where}."
+            )
+        if finding.verdict is not Verdict.PASS:
+            return
+        if rule.estimate > rule.allow:
+            yield _past_the_limit(rule, finding.detect or rule.detect)
+        if self.detect is None and self._holding(context).blunt_for_exactly:
+            yield (
+                f"A limit this small means exactly, which shots can't show. They rule out only {finding.detect:.2g}; "
+                "set `detect` to choose that."
+            )
+
+    def _detect_within(self, context: Context) -> float:
+        """A round `detect`, about the least that the shots which fit are enough for."""
+        usual, multiple = self.rule(context.alpha).detect, float(BLUNTEST_MULTIPLE)
+        shots = max(context.max_shots, context.shots_that_fit)
+        while multiple < 1e15 and self.forecast(replace(context, multiple=multiple)) > shots / 2:
+            multiple *= 2
+        rule = self._held_rule(context, 2 * multiple)
+        unit = 10.0 ** (math.floor(math.log10(rule.detect - rule.allow)) - 1)
+        return min(math.ceil(rule.detect / unit) * unit, usual)
+
+    def judge_exact(self, weights: Mapping[Any, float], unvisited: float, context: Context) -> Finding | None:
+        rule, holding = self.rule(context.alpha, context.budget), self._holding(context)
+        low, high = rule.distance_range(weights, unvisited)
+        smallest = context.budget.allow if context.budget else holding.smallest
+        slack = min(self._rounding(rule), _EXCUSED_SHARE * (smallest or math.inf))
+        limit = rule.allow + max(slack, _RESOLUTION * self._magnitude())
+        # A loop that repeats until success always leaves a sliver unvisited. It matters only to a limit as small.
+        sliver = unvisited <= min(ROUNDING, _EXCUSED_SHARE * (holding.smallest_held or math.inf))
+        if low <= limit < high and not sliver:
+            return None
+        finding = Finding(
+            verdict=Verdict.PASS if low <= limit else Verdict.FAIL,
+            distance=rule.distance(weights),
+            interval=(low, high),
+            allow=rule.allow,
+            detect=rule.detect,
+            scale=rule.largest_distance,
+            exact=True,
+            weights=weights,
+        )
+        return replace(finding, quantity=self._quantity(finding, context))
+
+    def would_pass(self, weights: Mapping[Any, float], finding: Finding, context: Context) -> bool:
+        if super().would_pass(weights, finding, context):
+            return True
+        if finding.exact or finding.bounded:
+            return False
+        # Shots are sure to fail a program only if it is as far as some hurdle's `detect`.
+        rule = self._held_rule(context)
+        excesses = zip(rule.excesses(weights), rule.hurdles, strict=True)
+        return all(excess < hurdle.detect * (1 - ROUNDING) for excess, hurdle in excesses)
+
+
+def _detects(rule: Rule[Any]) -> list[float]:
+    return [hurdle.detect for hurdle in rule.hurdles]
+
+
+def _past_the_limit(rule: Rule[Any], detect: float) -> str:
+    """The note on a sampled check that passed with an estimate above `allow`."""
+    note = (
+        f"It passed with an estimate past its limit, as it is only sure to fail {detect - rule.allow:.2g} beyond "
+        f"that. To hold it closer, set `detect` below {detect:.2g}."
+    )
+    # An average is estimated fairly. Other distances run high, so correct programs often get this note.
+    return note if isinstance(rule, Window) else StatisticalNote(note)

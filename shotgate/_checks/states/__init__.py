@@ -1,0 +1,1 @@
+"""Checks on what a program does to its qubits."""

@@ -1,0 +1,142 @@
+"""The family of checks on what a program does to its qubits, on every branch of its measurements."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, cast
+
+from shotgate._checks.base import Check, Context, cannot_fail
+from shotgate._checks.values import NonNegative, Positive
+from shotgate._errors import ShotgateError
+from shotgate._model.evidence import Evidence
+from shotgate._model.experiment import Need
+from shotgate._model.finding import Finding, Quantity
+from shotgate._model.registers import Register
+from shotgate._model.state_questions import BRANCH_DETECT, INPUT_DETECT, Coverage, NeedRegisters, Registers
+from shotgate._model.subject import Subject
+from shotgate._stats.evidence import with_rounding
+from shotgate._stats.sequential import Verdict
+
+
+class QubitCheck(Check):
+    """Measures one distance on the program's qubits, where an outcome check would have only its measurements.
+
+    What it asks depends on the registers and on the user's own code, so `_judge` puts its question to the subject. It
+    must hold no amplitudes and choose no method. It need say `would_pass` only of a pass, where `context.explain`.
+    """
+
+    default_allow: ClassVar[float] = 0.0
+    # What the distance is, as reports name it.
+    distance_name: ClassVar[str] = ""
+    # Whether it reads one state, which `given` can then select.
+    reads_state: ClassVar[bool] = False
+
+    allow: NonNegative | None = None
+    """The largest distance that passes."""
+    detect: Positive | None = None
+    """Where inputs or branches are sampled: a program wrong on this share passes with probability at most alpha."""
+
+    @abstractmethod
+    def _judge(self, program: Registers, subject: Subject, context: Context) -> Finding: ...
+
+    def needs(self, context: Context) -> Sequence[Need]:
+        return [NeedRegisters()]
+
+    def judge(self, evidence: Sequence[Evidence], context: Context) -> Finding:
+        assert context.subject is not None
+        return self._judge(cast(Registers, evidence[0]), context.subject, context)
+
+    def _validate_limits(self) -> None:
+        for key in ("basis", *(() if self.reads_state else ("given", "outputs"))):
+            if key in self.model_fields_set:
+                raise ShotgateError(f"`{key}` doesn't apply to {self.type}.", help="Remove it.", field=(key,))
+        self._validate_thresholds()
+
+    def _validate_thresholds(self) -> None:
+        if (self.allow or 0) >= 1:
+            raise cannot_fail("`allow` is 1 or more", key="allow")
+        if (self.detect or 0) >= 1:
+            raise ShotgateError("`detect` is a share, so it must be below 1.", help="Lower it.", field=("detect",))
+
+    def _allowed(self, context: Context) -> float:
+        return context.budget.allow if context.budget else self.default_allow if self.allow is None else self.allow
+
+    def _sampling(self, context: Context) -> dict[str, Any]:
+        """The fields that every NeedOnQubits has."""
+        return {"share": self.detect, "alpha": context.alpha, "seed": context.seed, "explain": context.explain}
+
+    def _finding(self, distance: float, context: Context, drawn: int = 0) -> Finding:
+        """`drawn` is how many branches were drawn, or 0 if all were followed."""
+        allow = self._allowed(context)
+        passes = distance <= with_rounding(allow)
+        return Finding(
+            verdict=Verdict.PASS if passes else Verdict.FAIL,
+            distance=distance,
+            allow=allow,
+            detect=(self.detect or BRANCH_DETECT) if drawn else None,
+            quantity=Quantity(name=self.distance_name, value=distance, most=allow),
+            exact=not drawn,
+            shots=drawn,
+            notes=(drawn_note(drawn, self.detect, context.alpha),) if drawn and passes else (),
+        )
+
+
+def no_free_register(registers: Sequence[Register]) -> tuple[ShotgateError, ...]:
+    """The weakness of a check that is meant to try every input, if `inputs` leaves it only one."""
+    borrowed = [each for each in registers if each.borrowed and each.width]
+    if not borrowed or any(each.start is None for each in borrowed):
+        return ()
+    hint = "Move this check to a test of its own, where `inputs` fixes only ancillas."
+    return (ShotgateError("`inputs` fixes every register, so only one input was tried.", help=hint),)
+
+
+def drawn_note(count: int, detect: float | None, alpha: float) -> str:
+    """What a pass on a sample of the branches shows."""
+    return (
+        f"It has too many branches to follow them all, so {count:,} were drawn, besides those with the most 0s and 1s. "
+        f"A bug in {100 * (detect or BRANCH_DETECT):g}% of its runs passes with a chance of at most {alpha:g}."
+    )
+
+
+def borrowed_registers(program: Registers, kind: str) -> list[Register]:
+    """The registers of a subroutine. Raises for any other program."""
+    if not any(each.borrowed and each.width for each in program.registers):
+        raise ShotgateError(
+            f"`{kind}` is for a subroutine, and this program takes no qubits.",
+            help="Use `state` for the qubits that it returns.",
+            field=("type",),
+        )
+    return list(program.registers)
+
+
+def with_coverage(finding: Finding, coverage: Coverage, share: float | None, alpha: float) -> Finding:
+    """The finding, with what was tried and, for a pass, what that shows."""
+    usual = BRANCH_DETECT if coverage.drawn_branches else INPUT_DETECT
+    return replace(
+        finding,
+        detect=None if coverage.complete else share or usual,
+        exact=coverage.complete,
+        shots=0 if coverage.complete else len(coverage.inputs),
+        inputs_tried=len(coverage.inputs),
+        inputs_left_out=coverage.left_out,
+        notes=tuple(_coverage_notes(coverage, share, alpha)) if finding.verdict is Verdict.PASS else finding.notes,
+    )
+
+
+def _coverage_notes(coverage: Coverage, share: float | None, alpha: float) -> Iterator[str]:
+    if coverage.left_out and not coverage.drawn_inputs:
+        total = 1 << coverage.free_bits
+        yield f"Not checked: `function` returns None for {coverage.left_out:,} of the {total:,} inputs."
+    if coverage.drawn_inputs:
+        promise = f" A bug in {100 * (share or INPUT_DETECT):g}% of inputs passes with a chance of at most {alpha:g}."
+        yield (
+            f"Of its 2^{coverage.free_bits} inputs, {coverage.chosen:,} edge values and "
+            f"{len(coverage.drawn_inputs):,} random ones were tried.{'' if coverage.drawn_branches else promise}"
+        )
+    if coverage.drawn_branches:
+        yield drawn_note(coverage.drawn_branches, share, alpha)
+
+
+def tally(count: int, total: int, coverage: Coverage) -> str:
+    """So many of so many inputs, in words."""
+    return f"{count:,} of {total:,} inputs{' tried' if coverage.drawn_inputs else ''}"

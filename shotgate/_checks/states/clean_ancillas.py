@@ -1,0 +1,65 @@
+"""The assertion that a program discards only qubits that are back at 0."""
+
+import contextlib
+from dataclasses import replace
+from typing import ClassVar, Literal, cast
+
+from shotgate._checks.base import Context
+from shotgate._checks.states.base import QubitCheck, no_free_register, tally, with_coverage
+from shotgate._errors import ShotgateError
+from shotgate._files import shown
+from shotgate._model.circuit import record_phrase
+from shotgate._model.finding import Finding
+from shotgate._model.registers import named_values, values_text
+from shotgate._model.state_questions import Coverage, Discards, NeedDiscards, Registers
+from shotgate._model.subject import Subject
+from shotgate._stats.sequential import Verdict
+
+
+def _nothing_discarded() -> ShotgateError:
+    return ShotgateError(
+        "the program discards no qubit unmeasured, so `clean_ancillas` examined nothing.",
+        help="Remove it. `computes` and `unitary` are what check an ancilla that is measured or borrowed.",
+    )
+
+
+class CleanAncillas(QubitCheck):
+    """Every qubit that is discarded or reset without being measured is at 0, on every input."""
+
+    default_allow: ClassVar[float] = 1e-9
+    distance_name: ClassVar[str] = "P(dirty)"
+
+    type: Literal["clean_ancillas"] = "clean_ancillas"
+
+    def describe(self) -> str:
+        return "every discarded qubit to be 0"
+
+    def _judge(self, program: Registers, subject: Subject, context: Context) -> Finding:
+        need = NeedDiscards(limit=self._allowed(context), **self._sampling(context))
+        found, borrowed = cast(Discards, subject.ask(need)), [each for each in program.registers if each.borrowed]
+        finding = with_coverage(self._finding(found.chance, context), found.coverage, self.detect, context.alpha)
+        if not borrowed:
+            finding = replace(finding, inputs_tried=None, inputs_left_out=None)
+        if finding.verdict is Verdict.PASS:
+            return replace(
+                finding,
+                # It says nothing of what the program computes.
+                would_pass=frozenset(["empty" if borrowed else "random"]),
+                weaknesses=no_free_register(borrowed) if found.examined else (_nothing_discarded(),),
+            )
+        line = _line(found, need, subject) if context.explain else None
+        circumstances = f"{values_text(named_values(found.values, borrowed))}{record_phrase(found.record)}"
+        witness = f"{line or 'the program'} discards a qubit that is 1 with probability {found.chance:.4g}"
+        if borrowed:
+            witness += f" (so for {tally(found.dirty_inputs, len(found.coverage.inputs), found.coverage)})"
+        return replace(finding, witness=f"{circumstances.removeprefix(', ')}: {witness}" if circumstances else witness)
+
+
+def _line(found: Discards, need: NeedDiscards, subject: Subject) -> str | None:
+    """Operations carry no line, so this meets the dirty qubit again on a build that has lines."""
+    coverage = Coverage(inputs=[found.values], drawn_branches=found.coverage.drawn_branches)
+    again = replace(need, with_lines=True, coverage=coverage, limit=found.chance * (1 - 1e-6), explain=False)
+    with contextlib.suppress(ShotgateError):
+        if line := cast(Discards, subject.ask(again)).line:
+            return f"{shown(line.file)}:{line.line}"
+    return None

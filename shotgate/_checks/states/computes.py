@@ -1,0 +1,241 @@
+"""The assertion that a subroutine computes a classical function."""
+
+import functools
+import itertools
+import numbers
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, cast
+
+import numpy as np
+
+from shotgate._checks.base import BLUNTEST_MULTIPLE, SHARPEST_MULTIPLE, Context
+from shotgate._checks.holding import means_exactly
+from shotgate._checks.specifications import SpecificationField, keyword_names, raised
+from shotgate._checks.states.base import QubitCheck, borrowed_registers, no_free_register, tally, with_coverage
+from shotgate._checks.states.user_functions import constants_in, falls_off_its_end
+from shotgate._checks.values import suggestion
+from shotgate._errors import ShotgateError
+from shotgate._model.circuit import record_phrase
+from shotgate._model.finding import Finding, Quantity
+from shotgate._model.registers import Register, Values, named_values, values_text
+from shotgate._model.state_questions import INPUT_DETECT, Images, NeedImages, Registers, SamplePlan, WrongImage
+from shotgate._model.subject import Subject
+from shotgate._quantum.bit_order import bits_of, opposite, values_of
+from shotgate._quantum.spelling import phase_text
+from shotgate._stats.evidence import ROUNDING
+from shotgate._stats.sequential import Verdict
+
+# This many of the inputs that a function leaves out are studied for whether it meant to.
+_LEFT_OUT_STUDIED = 4096
+
+
+class _Specified:
+    """The user's function, from the values of all the registers to their values afterwards."""
+
+    def __init__(self, function: Any, registers: Sequence[Register], arguments: Mapping[str, Any]) -> None:
+        if not callable(function) or hasattr(function, "wrapped"):
+            hint = "Name a plain Python function. To compare two subroutines, use `unitary`."
+            raise ShotgateError("`function` is not a Python function.", help=hint, field=("function",))
+        self._registers, self._places = registers, {each.name: index for index, each in enumerate(registers)}
+        names = keyword_names(function, {**arguments, **self._places}, "function")
+        self._taken = [(name, self._places[name]) for name in names if name in self._places]
+        self._function = functools.partial(function, **{n: arguments[n] for n in names if n not in self._places})
+        self.output: Callable[[Values], Values | None] = functools.cache(self._output)
+        self.left_out: list[Values] = []
+
+    def changes(self, values: Values) -> bool:
+        """Whether it gives this input another output."""
+        return self.output(values) not in (None, values)
+
+    def constants(self) -> list[int]:
+        """The numbers that it mentions, at which it may do something special."""
+        return constants_in(self._function)
+
+    def forgotten_input(self) -> Values | None:
+        """An input that it leaves out only by falling off its end."""
+        studied = self.left_out[:: len(self.left_out) // _LEFT_OUT_STUDIED | 1]
+        calls = ((values, functools.partial(self._function, **self._keywords(values))) for values in studied)
+        return next((values for values, call in calls if falls_off_its_end(call)), None)
+
+    def _keywords(self, values: Values) -> dict[str, int]:
+        return {name: values[index] for name, index in self._taken}
+
+    def _output(self, values: Values) -> Values | None:
+        try:
+            changes = self._function(**self._keywords(values))
+        except Exception as error:
+            raise raised(error, "function", f" on {self.text(values)}") from None
+        if changes is None:
+            self.left_out.append(values)
+            return None
+        if not isinstance(changes, Mapping):
+            hint = f"Return the registers that change, like {{{self._registers[-1].name!r}: 3}}."
+            raise self._misfit(f"a `{type(changes).__name__}`", values, hint)
+        output = list(values)
+        for name, value in changes.items():
+            if (index := self._places.get(name)) is None:
+                raise self._misfit(
+                    f"the unknown register `{name}`", values, suggestion(str(name), self._places, "registers")
+                )
+            if type(value) is not int and not isinstance(value, numbers.Integral | np.bool_):
+                raise self._misfit(f"`{value!r}` for `{name}`", values, "Return whole numbers.")
+            output[index] = int(value) % (1 << self._registers[index].width)
+        return tuple(output)
+
+    def text(self, values: Values) -> str:
+        """The values as a witness gives them."""
+        return values_text(named_values(values, self._registers))
+
+    def _misfit(self, what: str, values: Values, hint: str) -> ShotgateError:
+        return ShotgateError(f"`function` returns {what} on {self.text(values)}.", help=hint, field=("function",))
+
+
+class Computes(QubitCheck):
+    """Every basis input goes to the output that a Python function gives."""
+
+    type: Literal["computes"] = "computes"
+    function: SpecificationField
+    """file.py:name of a function that takes registers by name, and returns those that change."""
+    phases: Literal["same", "any"] = "same"
+    """`same` requires every input to get one phase, so that superpositions are right too."""
+
+    def _validate_thresholds(self) -> None:
+        super()._validate_thresholds()
+        if self.allow and self.detect and self.allow >= self.detect:
+            raise ShotgateError("`allow` must be below `detect`.", help="Lower it.", field=("allow",))
+
+    def describe(self) -> str:
+        return f"the outputs of {self.function.text}" + (", all with one phase" if self.phases == "same" else "")
+
+    def _judge(self, program: Registers, subject: Subject, context: Context) -> Finding:
+        registers, allow = borrowed_registers(program, self.type), self._allowed(context)
+        with subject.opened(self.function, "function") as opened:
+            function = _Specified(opened, registers, subject.arguments)
+            need = NeedImages(
+                image=function.output,
+                same_phase=self.phases == "same",
+                counts_all=bool(allow),
+                plan=lambda affordable: self._plan(allow, affordable, context.alpha),
+                special_values=function.constants,
+                **self._sampling(context),
+            )
+            found = cast(Images, subject.ask(need))
+            coverage, plan = found.coverage, found.plan
+            if allow and coverage.drawn_branches:
+                raise ShotgateError(
+                    "The program has too many branches to count the inputs that are wrong on any of them.",
+                    help="Remove `allow`, or test a smaller instance.",
+                    field=("allow",),
+                )
+            # Edge values are no fair sample, so they count only where no input may be wrong.
+            tolerant = bool(allow) and not means_exactly(allow, 1.0)
+            counted = coverage.drawn_inputs if tolerant and coverage.drawn_inputs else coverage.inputs
+            wrong = sum(values in found.wrong for values in counted)
+            most = plan.tolerated if coverage.drawn_inputs else allow * len(counted) * (1 + ROUNDING)
+            finding = Finding(
+                verdict=Verdict.FAIL if wrong > most or (found.wrong and not allow) else Verdict.PASS,
+                distance=wrong / len(counted),
+                allow=allow,
+                quantity=Quantity(name="share of wrong inputs", value=wrong / len(counted), most=allow),
+                alpha=context.alpha if allow and coverage.drawn_inputs else 0.0,
+            )
+            finding = with_coverage(finding, coverage, plan.detect, context.alpha)
+            if finding.verdict is Verdict.FAIL:
+                count = f"{tally(wrong, len(counted), coverage)} {'is' if wrong == 1 else 'are'} wrong"
+                witness = f"{_first_mistake(found, function, registers)} ({count})"
+                hints = tuple(_hints(found.wrong_images, function, registers, subject.endian))
+                return replace(finding, witness=witness, notes=hints)
+            if coverage.drawn_inputs and not plan.holds_limit:
+                note = (
+                    f"A pass must rule out {BLUNTEST_MULTIPLE} times the limit, and the inputs that there is time "
+                    f"for can't. For a blunter check, add `detect: {plan.detect:.2g}` to the check."
+                )
+                return replace(finding, verdict=Verdict.INCONCLUSIVE, notes=(note,))
+            return self._with_weaknesses(finding, function, counted, most, registers) if context.explain else finding
+
+    def _plan(self, allow: float, affordable: int, alpha: float) -> SamplePlan:
+        if not allow:
+            return SamplePlan(self.detect)
+        usual = self.detect or min(2 * allow + INPUT_DETECT, (1 + allow) / 2)
+        too_blunt = not (self.detect or usual <= BLUNTEST_MULTIPLE * allow or means_exactly(allow, 1.0))
+        for multiple in range(SHARPEST_MULTIPLE, BLUNTEST_MULTIPLE + 1) if too_blunt else ():
+            size, tolerated = _sample_plan(allow, multiple * allow, alpha)
+            if size <= (affordable if multiple == BLUNTEST_MULTIPLE else affordable // 2):
+                return SamplePlan(multiple * allow, size, tolerated)
+        return SamplePlan(usual, *_sample_plan(allow, usual, alpha), holds_limit=not too_blunt)
+
+    def _with_weaknesses(
+        self,
+        finding: Finding,
+        function: _Specified,
+        tried: Sequence[Values],
+        most: float,
+        registers: Sequence[Register],
+    ) -> Finding:
+        weaknesses, changed = list(no_free_register(registers)), sum(map(function.changes, tried))
+        if (forgotten := function.forgotten_input()) is not None:
+            weaknesses.append(
+                ShotgateError(
+                    f"`function` falls off its end on {values_text(named_values(forgotten, registers))}, "
+                    "so such inputs weren't checked.",
+                    help="Return {} where no register changes. To leave an input out, write `return None`.",
+                    field=("function",),
+                )
+            )
+        every_input = not function.left_out and all(each.start is None for each in registers)
+        return replace(
+            finding,
+            weaknesses=tuple(weaknesses),
+            would_pass=frozenset(["empty"] if changed <= most else []),
+            expects_identity=finding.exact and every_input and not changed and self.phases == "same",
+        )
+
+
+def _sample_plan(allow: float, detect: float, alpha: float) -> tuple[int, int]:
+    """How many inputs to draw and how many may be wrong, so that each error has a chance of at most alpha."""
+    # SciPy's distributions take a second to import, and few checks get here.
+    from scipy.stats import binom
+
+    sizes = (int(64 * 1.2**step) for step in itertools.count())
+    plans = ((size, int(binom.isf(alpha, size, allow))) for size in sizes)
+    return next((size, most) for size, most in plans if binom.cdf(most, size, detect) <= alpha)
+
+
+def _first_mistake(found: Images, function: _Specified, registers: Sequence[Register]) -> str:
+    if found.wrong_images:
+        values, record, got, chance = found.wrong_images[0]
+        wanted = function.output(values) or ()
+        differing = [index for index, value in enumerate(got) if value != wanted[index]] or range(len(got))
+        expected, seen = (values_text({registers[i].name: each[i] for i in differing}) for each in (wanted, got))
+        likelihood = "" if chance is None else f" with probability {chance:.10g}"
+        return f"{function.text(values)}{record_phrase(record)}: expected {expected}, got {seen}{likelihood}"
+    values, record, anchor, phase, by_discard = found.wrong_phases[0]
+    if phase is None:
+        culprit = "a discarded qubit" if by_discard else "a measurement"
+        fault = f"{culprit} can tell this input from {function.text(anchor)}, which ruins their superposition"
+    else:
+        fault = f"its phase is off by {phase_text(phase)} from that of {function.text(anchor)}"
+    return f"{function.text(values)}{record_phrase(record)}: the output is right, but {fault}"
+
+
+def _hints(
+    mistakes: Sequence[WrongImage], function: _Specified, registers: Sequence[Register], endian: str
+) -> Iterator[str]:
+    other = opposite(endian)
+
+    def turned(values: Values) -> Values:
+        return values_of(bits_of([values], registers, endian)[:, 0], registers, other)
+
+    def fits(holds: Callable[[Values, Values], bool]) -> bool:
+        try:
+            return all(each.chance is None and holds(each.values, each.got) for each in mistakes)
+        except ShotgateError:
+            return False
+
+    if not mistakes:
+        yield "Every output tried has the right bits. Only if the input is never a superposition, use `phases: any`."
+    elif fits(lambda values, got: function.output(turned(values)) == turned(got)):
+        yield f"The first wrong outputs would be right with `endian: {other}`."
+    elif fits(lambda values, got: function.output(got) == values):
+        yield "The first wrong outputs would be right for the inverse of the function."

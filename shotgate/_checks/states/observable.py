@@ -1,0 +1,151 @@
+"""The assertion on the expectation of a sum of Paulis, such as an energy."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Literal, cast
+
+from shotgate._checks.base import Context, Measured
+from shotgate._checks.outcomes.averages import Mean
+from shotgate._checks.specifications import SpecificationField, is_written, value_of
+from shotgate._checks.states.one_state import OneStateCheck
+from shotgate._checks.states.pauli_sums import read_terms
+from shotgate._checks.validation import validated
+from shotgate._checks.values import NonNegative, Real
+from shotgate._errors import ShotgateError, too_few_met
+from shotgate._model.evidence import Evidence
+from shotgate._model.finding import Finding, Impostor, StatisticalNote
+from shotgate._model.state_questions import Estimates, Expectations, NeedExpectations, Registers
+from shotgate._model.subject import Subject
+from shotgate._quantum.pauli_sums import constant_and_spread
+from shotgate._quantum.paulis import mean_on_bits
+from shotgate._stats.sequential import Verdict
+
+
+class _ObservableMean(Mean):
+    """An observable's bounds, with the statistics of any other bounded mean."""
+
+    def _noun(self) -> str:
+        return "the observable"
+
+    @functools.cached_property
+    def reads_every_digit(self) -> bool:
+        return True
+
+
+class Observable(OneStateCheck):
+    """The expectation of a sum of Paulis is within bounds, in its own units."""
+
+    bound_fields = ("min", "max", "equals")
+    threshold_fields = ("allow", "detect", "tolerance")
+
+    type: Literal["observable"] = "observable"
+    terms: SpecificationField
+    """The coefficient of each product of Paulis, with the first qubit on the left; a .json file; or file.py:name."""
+    min: Real | None = None
+    max: Real | None = None
+    equals: Real | None = None
+    tolerance: NonNegative | None = None
+    """How far from `equals` is allowed."""
+
+    def _validate_thresholds(self) -> None:
+        if self.equals is not None and self.tolerance is None and self.allow is None:
+            message = "`equals` needs a `tolerance`, in the observable's own units."
+            raise ShotgateError(message, help="Add one, such as 0.0016 for chemical accuracy.", field=("equals",))
+        limits = [abs(getattr(self, key) or 0) for key in (*self.bound_fields, *self.threshold_fields)]
+        # Context that aren't at hand are taken to have room for any bounds.
+        self._bounded(read_terms(self.terms.value) if is_written(self.terms) else {"Z": 1 + 4 * sum(limits)})
+
+    def _bounded(self, terms: Mapping[str, float]) -> _ObservableMean:
+        constant, spread = constant_and_spread(terms)
+        limits = {key: getattr(self, key) for key in (*self.bound_fields, *self.threshold_fields)}
+        return validated(_ObservableMean, {"range": (constant - spread, constant + spread), **limits})
+
+    def describe(self) -> str:
+        limits = (("=", self.equals), (">=", self.min), ("<=", self.max))
+        return "the observable " + " and ".join(f"{sign} {value:.10g}" for sign, value in limits if value is not None)
+
+    def relaxation(self, allow: float, drift: float) -> str | None:
+        if allow <= (written := self.tolerance or self.allow or 0.0):
+            return None
+        return f"The budget accepts {drift:.3g} past the bounds, and up to {allow:.3g}. The suite allows {written:g}."
+
+    def _need(self, program: Registers, subject: Subject, context: Context) -> NeedExpectations:
+        terms = read_terms(value_of(self.terms, "terms", subject))
+        bounded, qubits = self._bounded(terms), self._read_qubits(program)
+        need = NeedExpectations(
+            qubits=qubits,
+            terms=terms,
+            shots=bounded.forecast(context),
+            precise=bounded.is_sharpened(context),
+            alpha=context.alpha,
+            seed=context.seed,
+        )
+        if qubits.width is not None:
+            need.require_width(qubits.width)
+        return need
+
+    def _judge(self, program: Registers, subject: Subject, context: Context) -> Finding:
+        need = self._need(program, subject, context)
+        bounded = self._bounded(need.terms)
+        with contextlib.closing(subject.ask(need)) as found:
+            if isinstance(found, Estimates):
+                context = bounded.fitted(context, found.shot_cost)
+                finding = _sampled(bounded, found, context)
+            else:
+                assert isinstance(found, Expectations)
+                exact = bounded.judge_exact(_certainly(need.terms, found.values), 0.0, context)
+                assert exact is not None
+                finding = replace(exact, accepted=found.accepted)
+        if finding.verdict is Verdict.PASS and context.explain:
+            values: dict[Impostor, Mapping[str, float]] = {"random": dict.fromkeys(need.paulis, 0.0)}
+            if bits := self._untouched_bits(program, subject.endian):
+                values["empty"] = {letters: mean_on_bits(letters, bits) for letters in need.paulis}
+            passing = (
+                name
+                for name, its in values.items()
+                if bounded.would_pass(_certainly(need.terms, its), finding, context)
+            )
+            finding = replace(finding, would_pass=frozenset(passing))
+        return replace(finding, weights={})
+
+    def own_drift(self, evidence: Sequence[Evidence], context: Context, shots: int) -> Measured:
+        assert context.subject is not None
+        need = self._need(cast(Registers, evidence[0]), context.subject, context)
+        bounded = self._bounded(need.terms)
+        rule = bounded.rule(context.alpha)
+        with contextlib.closing(context.subject.ask(replace(need, shots=shots, precise=False))) as found:
+            if isinstance(found, Expectations):
+                counts = _certainly(need.terms, found.values)
+            else:
+                counts = cast(Estimates, found).taking(shots)(shots)
+        if not counts:
+            raise too_few_met()
+        drift, exact = rule.distance(counts), isinstance(found, Expectations)
+        return Measured(
+            drift=drift,
+            bound=drift if exact else rule.upper_bound(counts),
+            least_allow=rule.allow,
+            gap=rule.detect - rule.allow,
+            largest=max(rule.distance({repr(end): 1.0}) for end in bounded.range),
+            shots=0 if exact else shots,
+        )
+
+
+def _certainly(terms: Mapping[str, float], values: Mapping[str, float]) -> Mapping[str, float]:
+    """The sum, as the one outcome of a mean."""
+    parts = [constant_and_spread(terms)[0], *(terms[letters] * value for letters, value in values.items())]
+    return {repr(math.fsum(parts)): 1.0}
+
+
+def _sampled(bounded: _ObservableMean, found: Estimates, context: Context) -> Finding:
+    finding = bounded.judge_sample(found.taking(context.max_shots), context)
+    if not finding.weights:
+        raise too_few_met()
+    if finding.verdict is not Verdict.FAIL:
+        found.look_for_panics(context.max_shots)
+    note = StatisticalNote(f"Sampled, with its terms in {found.bases:,} {'basis' if found.bases == 1 else 'bases'}.")
+    shots = int(sum(finding.weights.values()))
+    return replace(finding, shots=shots, notes=(*finding.notes, note), accepted=found.accepted())

@@ -1,0 +1,162 @@
+"""The assertion that a program prepares a state."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Literal, cast
+
+import numpy as np
+
+from shotgate._checks.base import Context, Measured, cannot_fail
+from shotgate._checks.specifications import (
+    SpecificationField,
+    complex_array,
+    complex_number,
+    is_written,
+    pauli_letters,
+    value_of,
+)
+from shotgate._checks.states.one_state import OneStateCheck
+from shotgate._checks.values import Tags
+from shotgate._errors import ShotgateError
+from shotgate._model.arrays import Complexes
+from shotgate._model.circuit import record_phrase
+from shotgate._model.evidence import Evidence
+from shotgate._model.finding import Finding, Impostor
+from shotgate._model.state_questions import (
+    Fidelity,
+    NeedFidelity,
+    Registers,
+    Stabilizer,
+    require_length,
+    require_narrow,
+)
+from shotgate._model.subject import Subject
+from shotgate._quantum.bit_order import opposite, other_endian
+from shotgate._quantum.paulis import commute, mean_on_bits
+from shotgate._stats.evidence import with_rounding
+from shotgate._stats.sequential import Verdict
+
+# Enough for amplitudes that are written to three decimals.
+_NORM_TOLERANCE = 2e-3
+
+
+def _vector(value: Any, endian: str) -> Complexes:
+    """The state with its first qubit as the highest bit of an index."""
+    if isinstance(value, Mapping):
+        keys = [str(key).replace(" ", "") for key in value]
+        width = len(keys[0]) if keys else 0
+        require_narrow(width)
+        vector = np.zeros(1 << width, complex)
+        for key, written in zip(keys, value, strict=True):
+            if not isinstance(written, str) or key.strip("01") or len(key) != width or not key or keys.count(key) > 1:
+                hint = 'Give each outcome once, all of one length, like {"01": 0.6, "10": 0.8j}.'
+                raise ShotgateError(
+                    f"`{written}` can't be a key of this state.", help=hint, field=("expected", written)
+                )
+            vector[int(key, 2)] = complex_number(value[written], ("expected", written))
+    else:
+        vector = complex_array(value, 1)
+        vector = vector if endian == "big" else other_endian(vector)
+    if abs((total := float((np.abs(vector) ** 2).sum())) - 1) > _NORM_TOLERANCE:
+        raise ShotgateError(
+            f"`expected` is not normalised: its probabilities sum to {total:.6g}.",
+            help="Give amplitudes, whose squares sum to 1.",
+            field=("expected",),
+        )
+    return np.asarray(vector / math.sqrt(total), complex)
+
+
+def _stabilizers(written: Sequence[str]) -> list[Stabilizer]:
+    found: list[Stabilizer] = []
+    for index, text in enumerate(written):
+        field = ("stabilizers", index)
+        letters = pauli_letters(text[text.startswith(("+", "-")) :], field)
+        for other in found:
+            require_length(letters, len(other.letters), field)
+            if not commute(letters, other.letters):
+                message = f"`{text}` and `{other.letters}` don't commute, so no state has both."
+                raise ShotgateError(message, help="Correct one.", field=field)
+        found.append(Stabilizer(-1 if text.startswith("-") else 1, letters))
+    if all(set(each.letters) == {"I"} for each in found):
+        raise cannot_fail("the identity says nothing of a state", key="stabilizers")
+    return found
+
+
+class State(OneStateCheck):
+    """The program prepares a state, up to a global phase, on every branch."""
+
+    default_allow: ClassVar[float] = 1e-8
+    distance_name: ClassVar[str] = "1 - fidelity"
+    threshold_fields = ("allow",)
+
+    type: Literal["state"] = "state"
+    expected: SpecificationField | None = None
+    """Amplitudes: a vector, a mapping from outcomes, a .npy file, or file.py:name."""
+    stabilizers: Tags | None = None
+    """Paulis that the state is a +1 eigenstate of, like +XX or -ZZ, with the first qubit on the left."""
+
+    def _validate_thresholds(self) -> None:
+        super()._validate_thresholds()
+        if (self.expected is None) == (self.stabilizers is None):
+            raise ShotgateError("A state has either `expected` or `stabilizers`.", help="Give one of them.")
+        if self.stabilizers:
+            _stabilizers(self.stabilizers)
+        elif self.expected and is_written(self.expected):
+            _vector(self.expected.value, "big")
+
+    def describe(self) -> str:
+        return f"the state of {self.expected.text if self.expected else ', '.join(self.stabilizers or ())}"
+
+    def own_drift(self, evidence: Sequence[Evidence], context: Context, shots: int) -> Measured:
+        distance = self.judge(evidence, context).distance or 0.0
+        return Measured(drift=distance, bound=distance, least_allow=self._allowed(context), largest=1.0)
+
+    def _judge(self, program: Registers, subject: Subject, context: Context) -> Finding:
+        qubits, limit = self._read_qubits(program), with_rounding(self._allowed(context))
+        if self.expected:
+            require_narrow(qubits.width or 0)
+        written = value_of(self.expected, "expected", subject) if self.expected else None
+        need = NeedFidelity(
+            qubits=qubits,
+            vector=None if self.stabilizers else _vector(written, subject.endian),
+            stabilizers=_stabilizers(self.stabilizers) if self.stabilizers else (),
+            limit=limit,
+            **self._sampling(context),
+        )
+        found = cast(Fidelity, subject.ask(need))
+        finding = replace(self._finding(found.shortfall, context, found.drawn), accepted=found.accepted)
+        if not context.explain:
+            return finding
+        if finding.verdict is Verdict.PASS:
+            # Random outcomes are those of the state that is an even mixture of all.
+            distances: dict[Impostor, float] = {"random": 1 - 0.5 ** (len(need.stabilizers) or found.width)}
+            if bits := self._untouched_bits(program, subject.endian):
+                distances["empty"] = _shortfall_of_bits(need, bits)
+            return replace(finding, would_pass=frozenset(name for name, each in distances.items() if each <= limit))
+        if context.noisy:
+            return finding
+        fault, where = found.fault or _broken_stabilizer(need.stabilizers, found), record_phrase(found.record)
+        witness = f"{where.removeprefix(', ')}: {fault}" if where else fault
+        return replace(finding, witness=witness, notes=tuple(_hints(found, written, subject.endian)))
+
+
+def _shortfall_of_bits(need: NeedFidelity, bits: str) -> float:
+    """For a basis state. With stabilizers it is 0 or at least a half, which is taken for 1."""
+    if need.vector is not None:
+        return 1 - float(abs(need.vector[int(bits, 2)])) ** 2
+    return float(any(mean_on_bits(letters, bits) != sign for sign, letters in need.stabilizers))
+
+
+def _broken_stabilizer(stabilizers: Sequence[Stabilizer], found: Fidelity) -> str:
+    means = [round(mean, 12) for mean in found.stabilizer_means]
+    sign, letters = stabilizers[means.index(min(means))]
+    return f"expected {letters} = {sign:+d}, got {round(sign * min(means), 9) + 0.0:.9g}"
+
+
+def _hints(found: Fidelity, written: object, endian: str) -> Iterator[str]:
+    if found.fits_reversed:
+        order = "the bits of each key reversed" if isinstance(written, Mapping) else f"`endian: {opposite(endian)}`"
+        yield f"It would fit with {order}."
+    if found.fits_conjugate:
+        yield "It would fit the complex conjugate of `expected`."

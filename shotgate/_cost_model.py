@@ -1,0 +1,110 @@
+"""What work costs, and how much of it each task may do.
+
+All figures are modelled seconds. They come from counts of operations and never from a clock, so that every machine
+chooses the same method. Costs were timed on a 2 GHz Xeon.
+"""
+
+# What running Selene costs.
+
+# Starting the emulator, which a panic makes necessary again.
+LAUNCH = 0.008
+# Reading one shot or replay with a few outputs.
+RECORD = 1.5e-4
+# One operation of a replay, in Selene's runtime; and reading it into Python, if its circuit is new.
+REPLAYED_OPERATION, READ_OPERATION = 2e-6, 2e-6
+# One operation on Stim, with up to 50 qubits.
+STIM_GATE = 1e-6
+# A shot from a known distribution. A batch costs the same at any size, so this is nominal.
+DRAWN_SHOT = 1e-7
+
+
+def quest_gate(wires: int) -> float:
+    """One gate on Quest: a call, and a pass over the state."""
+    return 2e-6 + 2.5e-9 * 2.0 ** min(wires, 64)
+
+
+# What computing a distribution costs.
+
+# The least that it costs to expand one prefix of results.
+PREFIX = 5e-4
+# Planning one step for Quest, and the number of gates that reading its state back is worth.
+QUEST_PLANNING, QUEST_READING_GATES = 2e-6, 10
+# In a density matrix: a step on one qubit, a call that changes the whole state, and each coefficient of such a call.
+DENSITY_STEP, DENSITY_CALL, DENSITY_COEFFICIENT = 1e-5, 1e-4, 1e-8
+
+# What sampling with Clifft costs.
+
+# Importing it, compiling a circuit and running the pilot.
+CLIFFT_SETUP = 0.3
+# One operation of one shot, and more for each active amplitude.
+CLIFFT_OPERATION, CLIFFT_AMPLITUDE = 2e-9, 5e-11
+# Counting one shot's record in NumPy.
+CLIFFT_COUNTING = 1e-7
+
+# What following a state costs.
+
+# One operation on amplitudes, and each amplitude that a two-qubit gate touches.
+AMPLITUDE_OPERATION, AMPLITUDE = 4e-5, 2e-8
+# The Python that handles one input of a subroutine.
+INPUT = 1.5e-5
+# Importing Stim, and one operation on its tableau.
+TABLEAU_SETUP, TABLEAU_OPERATION = 0.1, 1e-5
+
+# What sweeping faults costs.
+
+# A launch with the plugin, and a shot with a few outputs.
+FAULT_LAUNCH, FAULT_SHOT = 0.02, 4e-4
+# One operation on Stim with the plugin; and reading one of a new route into Python and working out its effects.
+FAULT_STIM_GATE, FAULT_ROUTE_OPERATION = 2e-6, 4e-5
+
+# How long exact backends may try.
+
+# They get this much even where sampling is cheaper, as their verdicts can't flake. Without noise it is about as long as
+# starting up takes, and with noise it is enough for ten qubits and a few hundred two-qubit gates.
+LEAST_IDEAL_ALLOWANCE, LEAST_NOISY_ALLOWANCE = 1.0, 3.0
+# Up to this, only Selene's cost is consulted, since pricing the faster samplers takes time of its own.
+UNPRICED_ALLOWANCE = 5.0
+# Where nothing else can serve, or the suite says `method: exact`.
+INSISTENT_ALLOWANCE = 60.0
+# Shots that hold a small limit are worth avoiding however many they are, but a failure mustn't wait longer than this.
+PRECISION_ALLOWANCE = 20.0
+# Following every branch of a state: with `method: auto`, with `exact`, and under noise, where nothing can sample it.
+BRANCHES_ALLOWANCE, EXACT_BRANCHES_ALLOWANCE, NOISY_BRANCHES_ALLOWANCE = 10.0, 40.0, 30.0
+# Trying every input of a subroutine: with `method: auto`, and with `exact`.
+INPUTS_ALLOWANCE, EXACT_INPUTS_ALLOWANCE = 20.0, 60.0
+# Following every result of a fault sweep, even where repeats would be cheaper.
+FAULTS_ALLOWANCE = 30.0
+
+# How much of a test's `timeout` one task may take. The rest is for a machine that is slower than the model's, or busy.
+
+# Shots beyond an unset `max_shots`.
+SPARE_SHOTS_SHARE = 0.25
+# A fault sweep, on one core. A failure takes a second one, for lines.
+FAULT_SWEEP_SHARE = 0.5
+# One survey of a program's outcomes.
+SURVEY_SHARE = 0.1
+
+# How long each smaller task may take.
+
+# Shots that are cheap enough to spend on a sharper check: for a small limit, and in calibration.
+CHEAP_SHOTS = 10.0
+# Shots that look for panics where paths were left unvisited: ordinary ones, and those that begin where solving stopped.
+SAFETY_SHOTS, UNVISITED_SHOTS = 3.0, 2.0
+# One wave of prefixes. It is short, so that a tree which is growing out of reach shows it early.
+WAVE = 0.3
+# Clifft's pilot, and the shots that it draws ahead of need. Neither should be noticed.
+CLIFFT_PILOT, CLIFFT_AHEAD = 0.1, 0.1
+# Real shots that show the branches which made-up results would miss.
+REAL_SHOTS = 1.0
+# Shots with no fault that look for rare paths, before a sweep repeats its sets.
+FAULT_SCOUTING = 0.5
+# One core's share of a fault sweep's shots, which is long enough to pay for its launch.
+FAULT_CHUNK = 1.0
+# Each side of a comparison with the base that can't be computed.
+COMPARISON_SHOTS = 2.0
+# A new value for `update`. A failing check stops far too early to give it.
+RESTATING_SHOTS = 10.0
+# Each lot of shots in which `init` looks for a branch that only a fault takes.
+DORMANT_BRANCH_SHOTS = 0.5
+# Shots in which a mutant is checked for one that never ends.
+ENDLESS_SHOT_SEARCH = 1.0

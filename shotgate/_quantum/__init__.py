@@ -1,0 +1,1 @@
+"""Quantum mechanics: Paulis, gates, bit order, noise and states. Each is defined here and nowhere else."""

@@ -1,0 +1,44 @@
+"""Sums of Paulis, and the few bases that measure one."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from shotgate._quantum.paulis import parity_sign, shared_basis
+
+
+def constant_and_spread(terms: Mapping[str, float]) -> tuple[float, float]:
+    """The identity's coefficient, and how far the other terms can take the sum from that."""
+    constant = math.fsum(coefficient for letters, coefficient in terms.items() if not letters.strip("I"))
+    return constant, math.fsum(abs(coefficient) for letters, coefficient in terms.items() if letters.strip("I"))
+
+
+@dataclass
+class Group:
+    """Context that one basis measures together. The basis has I where none of them acts."""
+
+    basis: str
+    terms: dict[str, float]
+
+    @property
+    def spread(self) -> float:
+        """The most that its terms can come to."""
+        return constant_and_spread(self.terms)[1]
+
+    def value(self, outcome: str) -> float:
+        """What its terms come to on these bits."""
+        return math.fsum(coefficient * parity_sign(letters, outcome) for letters, coefficient in self.terms.items())
+
+
+def grouped(terms: Mapping[str, float]) -> list[Group]:
+    """The terms in few bases: each, largest first, joins the first group that agrees with it on every qubit."""
+    groups: list[Group] = []
+    for letters, coefficient in sorted(terms.items(), key=lambda term: (-abs(term[1]), term[0])):
+        if not coefficient or not letters.strip("I"):
+            continue
+        group = next((each for each in groups if shared_basis(letters, each.basis)), None)
+        if group is None:
+            groups.append(group := Group(letters, {}))
+        group.basis = shared_basis(letters, group.basis) or letters
+        group.terms[letters] = coefficient
+    return groups

@@ -1,0 +1,1 @@
+"""From shots to outcomes. Nothing here knows of checks."""

@@ -1,0 +1,1 @@
+"""Reading shots that were recorded elsewhere."""
