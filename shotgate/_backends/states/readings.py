@@ -86,7 +86,12 @@ def look_for_later_panics(program: Branches, qubits: ReadQubits, need: NeedOnQub
         for _ in program.follow(_start(program, MOST_QUBITS), Following(keeps_discarded=True)):
             pass
     except (CannotFollow, TooEntangled):
-        shots, ask = draws_needed(_PANIC_SHARE, need.alpha), program.experiment.ask
-        assert ask is not None
-        with contextlib.closing(cast(Outcomes, ask(NeedOutcomes(shots=shots)))) as outcomes:
-            outcomes.sampled(need.seed).draw_up_to(shots)
+        sample_for_panics(program.experiment, need)
+
+
+def sample_for_panics(experiment: Experiment, need: NeedOnQubits) -> None:
+    """Raise if the program panics in shots of its own."""
+    assert experiment.ask is not None
+    shots = draws_needed(_PANIC_SHARE, need.alpha)
+    with contextlib.closing(cast(Outcomes, experiment.ask(NeedOutcomes(shots=shots)))) as outcomes:
+        outcomes.sampled(need.seed).draw_up_to(shots)
