@@ -11,6 +11,7 @@ from shotgate._backends.states import (
     measured_expectations,
     operators,
     registers,
+    stabilizers,
 )
 
 BACKENDS: tuple[Backend, ...] = (
@@ -22,6 +23,7 @@ BACKENDS: tuple[Backend, ...] = (
     expectations.AmplitudeExpectations(),
     measured_expectations.MeasuredExpectations(),
     fidelity.AmplitudeFidelity(),
+    stabilizers.Stabilizers(),
     operators.AmplitudeOperator(),
     images.AmplitudeImages(),
     discards.AmplitudeDiscards(),

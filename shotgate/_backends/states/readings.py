@@ -13,7 +13,7 @@ from shotgate._backends.states.branches import Branches
 from shotgate._backends.states.selecting import QubitSelector, nothing_met
 from shotgate._errors import CannotFollow, TooEntangled
 from shotgate._model.evidence import Outcomes
-from shotgate._model.experiment import NeedOutcomes
+from shotgate._model.experiment import Experiment, NeedOutcomes
 from shotgate._model.state_questions import NeedOnQubits, ReadQubits
 from shotgate._quantum.amplitudes import MOST_QUBITS, Amplitudes
 from shotgate._quantum.bit_order import starting_bits
