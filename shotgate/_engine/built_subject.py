@@ -1,10 +1,11 @@
 """The Subject of a pass, which compiles whatever further Programs its checks come to ask about."""
 
-import itertools
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from shotgate._backends.choosing import gather
 from shotgate._checks.specifications import value_of
@@ -67,7 +68,7 @@ class BuiltSubject:
 
 
 def _untouched(registers: Sequence[Register], basis: Basis, endian: str) -> Distribution | None:
-    """The registers as they start, read in this basis. None if too many of their bits are random to list them."""
+    """The registers as they start, read in this basis. None if the basis doesn't fit them."""
     bits = starting_bits(registers, endian)
     by_tag, letters = dict(basis.by_tag), ""
     for each in registers:
@@ -76,11 +77,15 @@ def _untouched(registers: Sequence[Register], basis: Basis, endian: str) -> Dist
         letters += written * each.width if len(written) == 1 else written
     if len(basis.letters) == len(bits):
         letters = basis.letters
-    if len(letters) != len(bits) or len(letters.replace("Z", "")) > _MOST_RANDOM_BITS:
+    if len(letters) != len(bits):
         return None
-    choices = [[bit == "1"] if letter == "Z" else [False, True] for bit, letter in zip(bits, letters, strict=True)]
-    shots = (
-        make_shot((name, values[where.start : where.stop]) for name, where in places(registers).items())
-        for values in itertools.product(*choices)
-    )
+    rows = np.tile([bit == "1" for bit in bits], (1 << min(len(letters.replace("Z", "")), _MOST_RANDOM_BITS), 1))
+    random = [index for index, letter in enumerate(letters) if letter != "Z"]
+    # The first few take every value, and each of the others a parity of those, so that nearly every parity is fair.
+    masks = [1 << place for place in range(_MOST_RANDOM_BITS)]
+    masks += np.random.default_rng(0).integers(1, len(rows) + 1, len(random)).tolist()
+    for index, mask in zip(random, masks, strict=False):
+        rows[:, index] = np.bitwise_count(np.arange(len(rows)) & mask) % 2
+    where = places(registers).items()
+    shots = (make_shot((name, row[span.start : span.stop]) for name, span in where) for row in rows.tolist())
     return Distribution(weights=dict.fromkeys(shots, 1.0))

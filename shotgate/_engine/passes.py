@@ -12,8 +12,8 @@ from shotgate._engine.operation_counts import growth, typical_counts
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.results import PassResults, check_result
 from shotgate._engine.rotation_advice import basis_warning, measuring_line
-from shotgate._engine.weak_builds import undoes_itself, weak_builds
-from shotgate._engine.weakness import blind_test, shared_impostors, weak_check
+from shotgate._engine.weak_builds import weak_builds
+from shotgate._engine.weakness import blind_test, weak_check
 from shotgate._errors import NoBasis, ShotgateError, UncertainReadout
 from shotgate._report.model import CheckResult, Problem
 from shotgate._stats.sequential import Verdict
@@ -95,10 +95,8 @@ def _results(job: Pass, judgements: dict[str, Judgement]) -> PassResults:
             notes=list(_noise_notes(job, assertion, judgement)),
         )
         results.checks.append(result)
-    if "empty" not in shared_impostors(results.checks):
-        return results
     stated = any(each.finding and each.finding.expects_identity for each in judgements.values())
-    return replace(results, may_do_nothing=stated or undoes_itself(job.build))
+    return replace(results, may_do_nothing=stated)
 
 
 def blind_tests(

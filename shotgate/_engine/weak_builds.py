@@ -1,26 +1,16 @@
 """Weaknesses that only a look at the compiled programs shows. Call all of this only in a worker."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from shotgate._backends.states.branch import Following
-from shotgate._backends.states.branches import branches_of
-from shotgate._backends.states.columns import Columns
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._errors import ShotgateError
 from shotgate._model.circuit import Circuit
 from shotgate._model.experiment import Need
-from shotgate._model.faults import COLLAPSING, NeedFaults
-from shotgate._model.state_questions import NeedRegisters
-from shotgate._quantum.operators import gap
+from shotgate._model.faults import NeedFaults
 from shotgate._selene.replaying import replayer_for
 
 # The builds are compared on the paths of no 1, and of a single 1 among this many first results.
 _RESULTS_FLIPPED = 64
-# A random state of more qubits than this is slow to follow.
-_MOST_QUBITS = 18
 
 
 def weak_builds(build: Build, needs: Sequence[Need], *, noisy: bool) -> Iterator[ShotgateError]:
@@ -61,17 +51,3 @@ def _two_qubit_gates_removed(build: Build, key: ProgramKey) -> int:
     pairs = zip(written.replay([zeros, *records]), replayer_for(program).replay([zeros, *records]), strict=True)
     alike = [(before, after) for before, after in pairs if before.followed and before.shot == after.shot]
     return max([0, *(_two_qubit_gates(before.circuit) - _two_qubit_gates(after.circuit) for before, after in alike)])
-
-
-def undoes_itself(build: Build) -> bool:
-    """Whether the subroutine has gates, and yet leaves every state as it was, as a mirror circuit does."""
-    with contextlib.suppress(ShotgateError):
-        program = build.compiled(ProgramKey.of(NeedRegisters()), with_lines=True)
-        [trace] = replayer_for(program).replay([b""])
-        columns = Columns(program.registers, (), "big")
-        if columns.width > _MOST_QUBITS or all(each.kind in COLLAPSING for each in trace.circuit.operations):
-            return False
-        start = columns.random_states(0)
-        branch = next(branches_of(program).follow(start, Following(generator=np.random.default_rng(0))))
-        return gap(columns.outputs(branch, start.inputs), columns.untouched(start)) < 1e-9
-    return False

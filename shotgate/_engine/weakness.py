@@ -17,7 +17,7 @@ _IMPOSTORS = {
     ),
     "empty": (
         "every check would also pass if the subroutine's body were empty.",
-        "Give it `inputs` that it changes, or add `computes` or `unitary`.",
+        "Give it `inputs` that it changes, or add `computes` or `unitary`, which can also say that it does nothing.",
     ),
 }
 
@@ -45,16 +45,12 @@ def weak_check(
 
 def blind_test(test: SuiteTest, rows: Sequence[CheckResult], *, may_do_nothing: bool = False) -> Iterator[Problem]:
     """A warning if every check of behaviour among the test's rows would also pass on one and the same impostor."""
-    for impostor in shared_impostors(rows):
-        if impostor != "empty" or not may_do_nothing:
+    judged = [row for row in rows if row.verdict != "skipped" and CHECK_TYPES[row.type].checks_behaviour]
+    for impostor in ("random",) if may_do_nothing else ("empty", "random"):
+        if judged and all(impostor in row.would_pass for row in judged):
             message, hint = _IMPOSTORS[impostor]
             yield Problem.weakness(ShotgateError(message, help=_excusable(hint), location=test.location), test.name)
-
-
-def shared_impostors(rows: Sequence[CheckResult]) -> list[str]:
-    """What would pass in every one of these rows that judged behaviour. Nothing, if there are none."""
-    judged = [row for row in rows if row.verdict != "skipped" and CHECK_TYPES[row.type].checks_behaviour]
-    return [impostor for impostor in _IMPOSTORS if judged and all(impostor in row.would_pass for row in judged)]
+            return
 
 
 def _excusable(hint: str | None) -> str:

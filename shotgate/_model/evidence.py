@@ -52,6 +52,8 @@ class PossibleReports:
     typical: Callable[[], Mapping[Shot, float]] | None = None
     # Shots that it would give for made-up measurement results. None if anything goes.
     conceivable: Callable[[], Iterable[Shot]] | None = None
+    # The weight of each shot if every measurement were a fair coin. Empty if that is unknown, or they are just those.
+    from_coins: Callable[[], Mapping[Shot, float]] = dict
 
 
 @dataclass(kw_only=True, eq=False)

@@ -173,6 +173,8 @@ class OperatorGap(Evidence):
     from_identity: float
     # False if the two were compared on random states.
     whole: bool
+    # The size of the largest entry that was expected, which only a block can have at 0.
+    largest_expected: float
     drawn: int = 0
     witness: str | None = None
     hints: Sequence[str] = ()

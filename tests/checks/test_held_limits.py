@@ -88,7 +88,7 @@ def test_slow_shots_rule_out_more_than_three_times_the_limit_and_never_more_than
     assert detects[2] == pytest.approx(10 * SMALL)
 
 
-@pytest.mark.parametrize("terms", [{"shot_cost": 1e-2}, {"spare_seconds": 0.0, "max_shots": 2000}])
+@pytest.mark.parametrize("context", [{"shot_cost": 1e-2}, {"spare_seconds": 0.0, "max_shots": 2000}])
 def test_a_limit_out_of_reach_is_inconclusive_and_its_advice_works(context):
     fields = only("0", max_leakage=1e-6)
     finding = sampled(fields, coin(0), **context)
@@ -132,6 +132,14 @@ def test_what_is_unvisited_counts_against_a_limit_that_is_as_small():
 
     assert finding(only("0")).verdict is Verdict.PASS
     assert finding(only("0", max_leakage=1e-10)) is None
+
+
+def test_a_wide_range_neither_excuses_what_is_unvisited_nor_blurs_a_limit():
+    mean = {"type": "mean", "range": [0, 1e12], "equals": 4, "tolerance": 0.1}
+    assert parse_check(mean).judge_exact({"2": 1.0}, 1e-10, Context()) is None
+    with pytest.raises(ShotgateError, match=r"^A limit of 5.5 is too fine to compute, beside values of up to 1e\+18."):
+        computed({"type": "mean", "range": [0, 1e18], "max": 5.5}, {1000: 1.0})
+    assert computed({"type": "mean", "range": [0, 1], "max": 0}, {2e-10: 1.0}).verdict is Verdict.FAIL
 
 
 def test_a_tie_is_no_lead_unless_the_suite_allows_one():

@@ -33,10 +33,30 @@ def layer(qs: array[qubit, 6]) -> None:
     t(qs[3])
 
 @guppy
+def scrambles(a: qubit) -> None:
+    ancilla = qubit()
+    cx(a, ancilla)
+    t(ancilla)
+    cx(a, ancilla)
+    discard(ancilla)
+    h(a)
+
+@guppy
+def flips(a: qubit, b: qubit) -> None:
+    x(a)
+    h(b)
+
+@guppy
+def chain(qs: array[qubit, 12]) -> None:
+    for i in range(11):
+        cx(qs[i], qs[i + 1])
+
+@guppy
 def no_oracle(xs: array[qubit, 24], flag: qubit) -> None:
     pass
 """
 SPECIFICATIONS = """
+import functools
 import scipy.linalg
 
 def xor(c, a, b):
@@ -48,6 +68,17 @@ def forgetful(c, a, b):
 
 def delegating(c, a, b):
     return forgetful(c, a, b)
+
+cached = functools.cache(forgetful)
+
+def by_name(c, a, b):
+    changes = forgetful(c, a, b)
+    return changes
+
+def none_by_name(c, a, b):
+    changes = None
+    forgetful(0, a, b)
+    return xor(c, a, b) if c else changes
 
 def choosy(c, a, b):
     if not c:
@@ -112,7 +143,13 @@ def test_subroutines(project):
         "changed": ("xor", {"inputs": {"a": 1}}, [only("01 01 0")], None),
         "no-discard": ("measured", {}, [{"type": "clean_ancillas"}], "examined nothing"),
         "stated-identity": ("mirror", {}, [computes("nothing")], None),
-        "mirror": ("mirror", {}, [only("00")], None),
+        "mirror": ("mirror", {}, [only("00")], empty),
+        "cached": ("xor", {}, [computes("cached")], "falls off its end on c=0"),
+        "by-name": ("xor", {}, [computes("by_name")], "falls off its end on c=0"),
+        "none-by-name": ("xor", {}, [computes("none_by_name")], None),
+        "uniform-and-clean": ("scrambles", {}, [tvd({"0": 0.5, "1": 0.5}), {"type": "clean_ancillas"}], "random"),
+        "zero-block": ("flips", {}, [{"type": "unitary", "project": ["a"], "expected": [[0, 0], [0, 0]]}], "are 0"),
+        "wide-basis": ("chain", {}, [only("0" * 12), {"type": "expectation_value", "basis": "X", "equals": 0}], empty),
         "entries": ("layer", {}, [{"type": "unitary", "expected": "spec.py:hadamard", "allow": 0.05}], None),
         "itself": ("layer", {}, [{"type": "unitary", "expected": "prog.py:layer"}], "the program itself"),
     }
@@ -126,7 +163,11 @@ def test_subroutines(project):
 def test_an_entry_of_a_wide_matrix_hides_what_a_state_shows(project):
     project.write("suites/wide.py", SPECIFICATIONS.replace("(64) / 8", "(256) / 16"))
     unitary = {"type": "unitary", "expected": "wide.py:hadamard", "allow": 0.03}
-    run(project, SUBROUTINES.replace("6", "8"), {"wide": ("layer", {}, [unitary], "wrong by 0.39")})
+    run(
+        project,
+        SUBROUTINES.replace("6]", "8]").replace("(6)", "(8)"),
+        {"wide": ("layer", {}, [unitary], "wrong by 0.39")},
+    )
 
 
 def test_sampled_inputs_seek_those_that_the_function_changes(project):
@@ -153,6 +194,13 @@ def rare() -> tuple[qubit, qubit]:
     return flag, q
 
 @guppy
+def ones() -> None:
+    a, b = qubit(), qubit()
+    h(a)
+    h(b)
+    output("ones", int(measure(a).read()) + int(measure(b).read()))
+
+@guppy
 def cancels() -> None:
     a, b = qubit(), qubit()
     cx(a, b)
@@ -175,11 +223,20 @@ def test_programs(project):
         "itself": ("plus", {}, [{"type": "differential", "against": "uniform", "basis": "X"}], "the same program"),
         "rare-state": ("rare", {}, [{"type": "state", "stabilizers": ["+Z"], **rarely}], "only 2.5e-08%"),
         "rare-outcome": ("rare", {}, [only("0", outputs=["q1"], **rarely)], "only 2.5e-08%"),
+        "counted-coins": ("ones", {}, [tvd({"0": 0.25, "1": 0.5, "2": 0.25})], random),
         "optimised": ("cancels", {}, [sweep], "removed 2 of the two-qubit gates"),
     }
     result, rows = run(project, PROGRAMS, tests, "--strict")
     assert (result.code, set(result.verdicts)) == (1, {"pass"})
     assert rows["rare-state"]["accepted"] == rows["rare-outcome"]["accepted"] == pytest.approx(2.4674e-10, rel=1e-4)
+
+
+def test_a_parity_of_bits_that_given_fixes_is_refused(project):
+    parity = {"type": "expectation_value", "bits": [0], "min": 0.999, "given": {"q0": 0}}
+    assert project.gate(PROGRAMS, parity, program="prog.py:plus").error == (
+        "suites/suite.yaml:6: Nothing could fail this check: `given` fixes every bit of the parity. "
+        "Tighten it, or remove it."
+    )
 
 
 def test_a_test_s_own_setting_outranks_the_flag(project):

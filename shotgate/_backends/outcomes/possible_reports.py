@@ -1,20 +1,24 @@
 """Finding out what a program can report, in ways that don't depend on the test's seed."""
 
 import functools
+import itertools
 import random
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from shotgate._model.circuit import Record
 from shotgate._model.evidence import PossibleReports, Shots
 from shotgate._model.experiment import Experiment
-from shotgate._model.outcomes import Shot, qubit_tags
+from shotgate._model.outcomes import BIT, Shot, qubit_tags
 from shotgate._model.program import Program
 from shotgate._selene.failures import is_fatal
 from shotgate._selene.replaying import Script, Trace, replayer_for
 
 # The pilot stops at the first size that shows every tag.
 PILOT_SIZES = (16, 64)
+# Up to this many measurements have all their results tried.
+_MOST_COINS = 8
 _RANDOM_RECORDS, _RANDOM_BITS, _LONGEST_RUN = 64, 256, 24
 
 
@@ -42,6 +46,18 @@ def _conceivable(program: Program, counts_panics: bool) -> list[Shot]:
     return list(dict.fromkeys(each.shot for each in traces if not is_fatal(each.failure, counts_panics=counts_panics)))
 
 
+@functools.lru_cache(maxsize=4)
+def _from_coins(program: Program) -> Mapping[Shot, float]:
+    [first] = replayer_for(program).replay([b""])
+    count, kinds = len(first.record), "".join(field.kinds for _, field in first.shot.fields)
+    if not first.followed or count > _MOST_COINS or kinds == BIT * count:
+        return {}
+    traces = replayer_for(program).replay(map(bytes, itertools.product((0, 1), repeat=count)))
+    if any(each.failure or len(each.record) > count for each in traces):
+        return {}
+    return Counter(each.shot for each in traces)
+
+
 def possible_reports(experiment: Experiment, sample: Callable[[Experiment], Shots] | None) -> PossibleReports:
     """What the experiment's program can report. `sample` draws the pilot, unless the evidence is ideal and exact."""
     program = experiment.program
@@ -66,4 +82,5 @@ def possible_reports(experiment: Experiment, sample: Callable[[Experiment], Shot
         certain_tags=frozenset(qubit_tags(program.returned or 0)),
         typical=typical if sample else None,
         conceivable=functools.partial(_conceivable, program, experiment.counts_panics),
+        from_coins=functools.partial(_from_coins, program),
     )

@@ -65,6 +65,7 @@ class AmplitudeOperator(Backend):
             operator_distance=worst.operator_distance,
             from_identity=gap(columns.untouched(start), expected) * scale if need.explain else math.inf,
             whole=whole,
+            largest_expected=float(np.abs(expected).max()) * scale,
             drawn=drawn,
         )
         if need.explain and not found.distance <= with_rounding(need.limit):

@@ -235,6 +235,10 @@ class ExpectationValue(_Bounded):
                 field=("bits",),
             )
 
+    def require_unpinned(self, pinned: Collection[int], width: int) -> None:
+        if all(bit in pinned for bit in self.bits or range(width)):
+            raise cannot_fail("`given` fixes every bit of the parity", key="bits" if self.bits else "given")
+
     def _span(self) -> tuple[float, float]:
         return -1.0, 1.0
 
@@ -291,7 +295,8 @@ class Mean(_Bounded):
     @functools.cached_property
     def reads_every_digit(self) -> bool:
         sizes = [self.range[1] - self.range[0], self.written_allow(), self.min, self.max]
-        return any(size and abs(size) < _FINE for size in sizes)
+        at_an_end = self.max == self.range[0] or self.min == self.range[1]
+        return at_an_end or any(size and abs(size) < _FINE for size in sizes)
 
     def passes_on_random_bits(self, bits: int, named: Collection[str], finding: Finding, context: Context) -> bool:
         return self.would_pass({"0": 0.5, "1": 0.5}, finding, context)

@@ -101,6 +101,9 @@ class OutcomeCriteria(Check):
     def accept(self, kinds: str, outcome: str) -> None:
         """Raise if this check has no meaning for the outcome, whose values have these kinds."""
 
+    def require_unpinned(self, pinned: Collection[int], width: int) -> None:
+        """Raise if it reads only these values of an outcome, which `given` fixes."""
+
     def require_falsifiable(self, bits: int, finding: Finding) -> None:
         """Raise if a program whose outcomes are always this many bits couldn't fail."""
 

@@ -223,13 +223,19 @@ class GuaranteedCheck(OutcomeCheck):
         smallest = context.budget.allow if context.budget else holding.smallest
         slack = min(self._rounding(rule), _EXCUSED_SHARE * (smallest or math.inf))
         limit = rule.allow + max(slack, _RESOLUTION * self._magnitude())
+        finest, distance = holding.smallest_held or math.inf, rule.distance(weights)
         # A loop that repeats until success always leaves a sliver unvisited. It matters only to a limit as small.
-        sliver = unvisited <= min(ROUNDING, _EXCUSED_SHARE * (holding.smallest_held or math.inf))
+        sliver = unvisited <= ROUNDING and high - low <= _EXCUSED_SHARE * finest and distance <= limit
         if low <= limit < high and not sliver:
             return None
+        if rule.allow + finest / 10 < low <= limit:
+            raise ShotgateError(
+                f"A limit of {finest:g} is too fine to compute, beside values of up to {self._magnitude():g}.",
+                help="Narrow the range, or widen the limit.",
+            )
         finding = Finding(
             verdict=Verdict.PASS if low <= limit else Verdict.FAIL,
-            distance=rule.distance(weights),
+            distance=distance,
             interval=(low, high),
             allow=rule.allow,
             detect=rule.detect,

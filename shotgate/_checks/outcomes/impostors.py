@@ -31,6 +31,10 @@ def impostors(
 def _passes_on_random(
     check: OutcomeCriteria, reader: Reader, evidence: Outcomes, finding: Finding, context: Context
 ) -> bool:
+    # The program may work out its outcomes from random results, as one that scores a cut of a graph does.
+    derived = reader.weigh(evidence.possible.from_coins())
+    if len(derived) > 1 and check.would_pass(derived, finding, context):
+        return True
     shapes = shapes_of(filter(reader.counts, evidence.seen()), reader.tags)
     if len(shapes) == 1 and (bits := unpinned_bits(check, reader, *shapes)) is not None:
         return check.passes_on_random_bits(bits, reader.named(*shapes).values(), finding, context)

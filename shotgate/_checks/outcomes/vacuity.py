@@ -98,6 +98,8 @@ def unpinned_bits(check: OutcomeCriteria, reader: Reader, shape: OutcomeShape) -
     for index, (tag, kinds) in enumerate(zip(reader.tags, shape, strict=False)):
         if tag in given:
             pinned |= dict(enumerate(parse_key(given[tag], [kinds]) or (), len("".join(shape[:index]))))
+    if pinned:
+        check.require_unpinned(pinned.keys(), len("".join(shape)))
     for atoms, key in reader.named(shape).items():
         expected = check.expected_shares().get(key, 1.0) > 0 or not reader.view.whole_outcomes
         if expected and any(atoms[position] != value for position, value in pinned.items()):

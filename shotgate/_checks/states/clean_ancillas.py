@@ -18,8 +18,9 @@ from shotgate._stats.sequential import Verdict
 
 def _nothing_discarded() -> ShotgateError:
     return ShotgateError(
-        "the program discards no qubit unmeasured, so `clean_ancillas` examined nothing.",
-        help="Remove it. `computes` and `unitary` are what check an ancilla that is measured or borrowed.",
+        "the compiled program discards no qubit unmeasured, so `clean_ancillas` examined nothing.",
+        help="Remove it: `computes` and `unitary` check an ancilla that is measured or borrowed. If the optimiser "
+        "removed one, set `optimization: minimal`.",
     )
 
 
@@ -44,7 +45,7 @@ class CleanAncillas(QubitCheck):
             return replace(
                 finding,
                 # It says nothing of what the program computes.
-                would_pass=frozenset(["empty" if borrowed else "random"]),
+                would_pass=frozenset(["empty", "random"] if borrowed else ["random"]),
                 weaknesses=no_free_register(borrowed) if found.examined else (_nothing_discarded(),),
             )
         line = _line(found, need, subject) if context.explain else None

@@ -1,6 +1,7 @@
 """The assertion that a subroutine computes a classical function."""
 
 import functools
+import inspect
 import itertools
 import numbers
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -54,8 +55,12 @@ class _Specified:
 
     def forgotten_input(self) -> Values | None:
         """An input that it leaves out only by falling off its end."""
+        # A cache would answer without running it.
+        bare = inspect.unwrap(self._function.func, stop=lambda each: not hasattr(each, "cache_info"))
         studied = self.left_out[:: len(self.left_out) // _LEFT_OUT_STUDIED | 1]
-        calls = ((values, functools.partial(self._function, **self._keywords(values))) for values in studied)
+        calls = (
+            (values, functools.partial(bare, **self._function.keywords, **self._keywords(values))) for values in studied
+        )
         return next((values for values, call in calls if falls_off_its_end(call)), None)
 
     def _keywords(self, values: Values) -> dict[str, int]:

@@ -117,6 +117,9 @@ class Unitary(QubitCheck):
         if is_itself:
             hint = "Name a matrix, or a subroutine that was written another way."
             yield ShotgateError("`expected` is the program itself.", help=hint, field=("expected",))
+        if found.largest_expected <= with_rounding(allow):
+            hint = "Check that `project` names registers which can end at 0."
+            yield ShotgateError("both blocks are 0, so nothing was compared.", help=hint, field=("project",))
         if found.operator_distance > BLUNTEST_MULTIPLE * allow + ROUNDING:
             yield ShotgateError(
                 f"every entry is within `allow`, but some state comes out wrong by {found.operator_distance:.2g}.",

@@ -5,7 +5,7 @@ import functools
 import inspect
 import linecache
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from types import CodeType, FrameType
 from typing import Any
 
@@ -35,12 +35,12 @@ def constants_in(function: Callable[..., Any]) -> list[int]:
 
 
 @functools.cache
-def _returns_in(file: str) -> list[ast.Return] | None:
+def _statements_in(file: str) -> list[ast.Return | ast.Assign] | None:
     try:
         tree = ast.parse("".join(linecache.getlines(file)))
     except (SyntaxError, ValueError):
         return None
-    return [node for node in ast.walk(tree) if isinstance(node, ast.Return)] if tree.body else None
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Return | ast.Assign)] if tree.body else None
 
 
 def falls_off_its_end(call: Callable[[], object]) -> bool:
@@ -63,16 +63,26 @@ def falls_off_its_end(call: Callable[[], object]) -> bool:
     for code, instruction in reversed(exits):
         if code.co_name == "<lambda>":
             continue
-        if (returns := _returns_in(code.co_filename)) is None:
+        if (statements := _statements_in(code.co_filename)) is None:
             return False
         line, _, column, _ = list(code.co_positions())[instruction // 2]
-        written = [node for node in returns if _covers(node, line or 0, column or 0)]
+        written = [
+            node for node in statements if isinstance(node, ast.Return) and _covers(node, line or 0, column or 0)
+        ]
         if not written:
             return True
-        # `return helper(a)` passes on whatever the helper did.
-        if not isinstance(written[0].value, ast.Call):
+        if not _passes_on_a_call(written[0], statements):
             return False
     return False
+
+
+def _passes_on_a_call(written: ast.Return, statements: Sequence[ast.Return | ast.Assign]) -> bool:
+    """Whether it returns whatever a helper did: at once, or through the name that was last assigned before it."""
+    if not isinstance(written.value, ast.Name):
+        return isinstance(written.value, ast.Call)
+    earlier = [each for each in statements if isinstance(each, ast.Assign) and each.lineno <= written.lineno]
+    own = [each for each in earlier if written.value.id in map(ast.unparse, each.targets)]
+    return bool(own) and isinstance(max(own, key=lambda each: each.lineno).value, ast.Call)
 
 
 def _covers(node: ast.Return, line: int, column: int) -> bool:
