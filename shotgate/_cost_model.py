@@ -12,6 +12,8 @@ LAUNCH = 0.008
 RECORD = 1.5e-4
 # One operation of a replay, in Selene's runtime; and reading it into Python, if its circuit is new.
 REPLAYED_OPERATION, READ_OPERATION = 2e-6, 2e-6
+# One operation of Selene's own trace, written and read.
+COUNTED_OPERATION = 2e-5
 # One operation on Stim, with up to 50 qubits.
 STIM_GATE = 1e-6
 # A shot from a known distribution. A batch costs the same at any size, so this is nominal.
@@ -96,6 +98,8 @@ WAVE = 0.3
 CLIFFT_PILOT, CLIFFT_AHEAD = 0.1, 0.1
 # Real shots that show the branches which made-up results would miss.
 REAL_SHOTS = 1.0
+# Paths that are counted with made-up results, where no simulator can give real ones.
+PROBED_SHOTS = 3.0
 # Shots with no fault that look for rare paths, before a sweep repeats its sets.
 FAULT_SCOUTING = 0.5
 # One core's share of a fault sweep's shots, which is long enough to pay for its launch.

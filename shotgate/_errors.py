@@ -4,6 +4,9 @@ import linecache
 from dataclasses import dataclass
 from pathlib import Path
 
+# How the message of a ProgramPanicked begins.
+PANICKED = "The program panicked"
+
 
 @dataclass(frozen=True)
 class Location:

@@ -115,7 +115,9 @@ class Project:
     def shotgate(self, *arguments):
         """In this process, to pay for importing Guppy once."""
         arguments = list(map(str, arguments))
-        reports = arguments[0] in ("run", "calibrate", "mutate", "judge", "merge") and "--list" not in arguments
+        reports = (
+            arguments[0] in ("run", "calibrate", "mutate", "judge", "merge", "profile") and "--list" not in arguments
+        )
         if reports and "--json" not in arguments:
             arguments += ["--json", str(self.folder.parent / f"{self.folder.name}.json")]
         with contextlib.redirect_stdout(io.StringIO()) as output:

@@ -2,7 +2,7 @@
 
 from shotgate._backends.base import Backend
 from shotgate._backends.faults.backend import InjectedFaults
-from shotgate._backends.outcomes import clifft, ideal_exact, noisy_exact, selene
+from shotgate._backends.outcomes import clifft, ideal_exact, noisy_exact, selene, traced_counts
 from shotgate._backends.states import (
     discards,
     expectations,
@@ -15,10 +15,12 @@ from shotgate._backends.states import (
 )
 
 BACKENDS: tuple[Backend, ...] = (
+    traced_counts.StraightCounts(),
     ideal_exact.IdealExact(),
     noisy_exact.NoisyExact(),
     selene.Selene(),
     clifft.Clifft(),
+    traced_counts.ProbedCounts(),
     registers.CompiledRegisters(),
     expectations.AmplitudeExpectations(),
     measured_expectations.MeasuredExpectations(),

@@ -41,7 +41,7 @@ def explained(
         note = f"Sampled, because {unsolved.reason}{left_over}."
         # What wasn't visited bears on the verdict, so it is no aside.
         evidence.notes.append(note if left_over else StatisticalNote(note))
-    if experiment.noise:
+    if experiment.noise and isinstance(evidence, Shots):
         reasons = [refusal.reason for refusal in refusals if not unsolved or refusal.reason != unsolved.reason]
         evidence.notes += [f"Selene drew every shot, because {reason}." for reason in reasons]
     if experiment.program.binary.traits.reads_shot_number:

@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shotgate._checks.states.base import QubitCheck
-from shotgate._engine.evaluating import Pass
-from shotgate._engine.programs import Build
 from shotgate._engine.results import PassResults, check_result
 from shotgate._errors import ShotgateError
 from shotgate._files import shown
@@ -146,9 +144,3 @@ def _other_arguments(budget: Budget, test: SuiteTest) -> str | None:
     return (
         f"The budgets of `{test.name}` were made with other `args`: {json.dumps(budget.args)}, not {json.dumps(now)}."
     )
-
-
-def noisy_pass(build: Build, source: BudgetSource | None) -> tuple[Pass, PassResults]:
-    """The pass over every assertion that has noisy limits or a budget, and the rows of the others."""
-    limits = noisy_limits(build.test, build.test.assertions, source, build.own, build.noise)
-    return Pass(build=build, assertions=limits.assertions, stage="noisy", budgets=limits.budgets), limits.others

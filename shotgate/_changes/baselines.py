@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from shotgate._backends.choosing import gather
 from shotgate._changes.former_tests import FormerTests, load_former_tests
 from shotgate._checks.base import BaseCosts
-from shotgate._checks.resources import COUNTED_SHOTS
+from shotgate._checks.resources import COUNTED_SHOTS, Resources
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.planning import Plan
 from shotgate._engine.programs import Build, ProgramKey, keys_of
@@ -66,12 +66,16 @@ class Baseline:
         return replace(self.head, test=replace(test, assertions=tuple(map(told, test.assertions))))
 
 
-def costs_of(build: Build, basis: Basis) -> Costs:
+def costs_of(build: Build, basis: Basis, *, with_turns: bool = False) -> Costs:
     """What the program's ideal shots cost, counted as `resources` counts them. Call it only in a worker."""
-    need = NeedCounts(basis=basis, shots=COUNTED_SHOTS)
-    evidence = gather(Pass(build=build.including([ProgramKey.of(need)]), assertions=()).experiment(need), need)
-    assert isinstance(evidence, OperationCounts)
-    return evidence.costs
+
+    def counted(*, with_lines: bool) -> Costs:
+        need = NeedCounts(basis=basis, shots=COUNTED_SHOTS, with_lines=with_lines)
+        evidence = gather(Pass(build=build.including([ProgramKey.of(need)]), assertions=()).experiment(need), need)
+        assert isinstance(evidence, OperationCounts)
+        return evidence.costs
+
+    return replace(counted(with_lines=False), written=counted(with_lines=True) if with_turns else None)
 
 
 def reason(error: ShotgateError, revision: Revision) -> str:
@@ -151,17 +155,17 @@ def _differing_programs(head: Build, base: Build) -> _Programs | None:
 
 def _base_costs(base: Build, assertion: Assertion) -> Costs:
     """Counted as this branch's assertion counts. If that doesn't suit the base's program, as its own suite did."""
+    with_turns = any(isinstance(each.check, Resources) and each.check.counts_turns for each in base.test.assertions)
     try:
-        return costs_of(base, assertion.check.read_basis)
+        return costs_of(base, assertion.check.read_basis, with_turns=with_turns)
     except ShotgateError:
         if (written := base.written.get(base.test.name)) is None:
             raise
     its = [each for each in written.assertions if each.check.type == assertion.check.type]
     its.sort(key=lambda each: each.name != assertion.name)
     settings = base.test.settings.model_copy(update={"method": written.settings.method})
-    return costs_of(
-        replace(base, test=replace(base.test, settings=settings)), its[0].check.read_basis if its else Basis()
-    )
+    basis = its[0].check.read_basis if its else Basis()
+    return costs_of(replace(base, test=replace(base.test, settings=settings)), basis, with_turns=with_turns)
 
 
 def _with_costs(baselines: Sequence[Baseline], revision: Revision, workers: Workers) -> list[Baseline]:

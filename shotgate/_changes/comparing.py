@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from shotgate import _cost_model as cost_model
 from shotgate._changes.baselines import Baseline, costs_of, reason
 from shotgate._changes.check_changes import check_changes, significant
+from shotgate._changes.grown_lines import name_grown_lines
 from shotgate._checks.outcomes.base import OutcomeCheck
 from shotgate._checks.resources import comparable_figures
 from shotgate._engine.evaluating import Pass
@@ -16,7 +17,7 @@ from shotgate._engine.programs import Build
 from shotgate._engine.surveying import survey
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis, WrittenBasis, basis_label
-from shotgate._model.costs import COUNTS, MEAN_ROUNDING, Average
+from shotgate._model.costs import MEAN_ROUNDING, NOUNS, Average
 from shotgate._reading.reader import OutcomeView
 from shotgate._report.comparison import Change, ComparedTest, Comparison
 from shotgate._report.model import Problem, Report
@@ -51,6 +52,7 @@ def add_changes(
     passes = [ideal_pass(head) for _, head in changed.values()] + [job for job in noisy if job.test.name in changed]
     for change in check_changes(passes, {name: base for name, (base, _) in changed.items()}, report, workers):
         found[change.test].changes.append(change)
+    name_grown_lines(report, changed, workers)
     report.changes = [change for each in found.values() for change in each.changes]
     report.base = Comparison(commit=revision.commit, tests=[_compared(each, found) for each in baselines])
 
@@ -107,9 +109,9 @@ def _outcomes(base: Build, head: Build) -> _Found:
 def _counts(base: Build, head: Build) -> _Found:
     """A program that returns its qubits has the read-out compiled in, so Z is preferred: it adds no gates."""
     basis = min((key.basis for key in head.programs if key.against is None), key=lambda basis: not basis.is_z)
-    before, after = costs_of(base, basis), costs_of(head, basis)
+    before, after = costs_of(base, basis, with_turns=True), costs_of(head, basis, with_turns=True)
     figures: dict[str, tuple[Average, Average]] = {}
-    for name in COUNTS:
+    for name in NOUNS:
         pairs = comparable_figures(name, before, after)
         figures |= {f"mean_{name}" if kind == "mean" else name: pair for kind, pair in pairs.items()}
     changes = []

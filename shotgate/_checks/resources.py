@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple, Self, cast
 
 from pydantic import PrivateAttr
@@ -9,7 +10,7 @@ from pydantic import PrivateAttr
 from shotgate._checks.base import BaseCosts, Check, Context, cannot_fail
 from shotgate._checks.values import Count, NonNegative, Positive, PositiveCount
 from shotgate._errors import ShotgateError
-from shotgate._model.costs import COUNTS, DEFAULT_JOB_SHOTS, MEAN_ROUNDING, Average, Costs
+from shotgate._model.costs import COUNTS, DEFAULT_JOB_SHOTS, MEAN_ROUNDING, NOUNS, TURNS, Average, Costs
 from shotgate._model.evidence import Evidence, OperationCounts
 from shotgate._model.experiment import Need, NeedCounts
 from shotgate._model.finding import Finding, Quantity
@@ -22,7 +23,10 @@ COUNTED_SHOTS = 100
 class _Excess(NamedTuple):
     """A figure that is over its limit. If that is within sampling error, it isn't `certain`."""
 
+    # The count, or `hqc`.
+    name: str
     text: str
+    quantity: Quantity
     certain: bool = True
 
 
@@ -30,7 +34,7 @@ class Resources(Check):
     """Native operations, and the price that they come to, stay within limits."""
 
     checks_behaviour = False
-    bound_fields = (*(f"max_{name}" for name in COUNTS), "max_hqc")
+    bound_fields = (*(f"max_{name}" for name in NOUNS), "max_hqc")
 
     type: Literal["resources"] = "resources"
     max_qubits: Count | None = None
@@ -38,6 +42,10 @@ class Resources(Check):
     max_two_qubit_gates: Count | None = None
     max_depth: Count | None = None
     max_measurements: Count | None = None
+    max_t_gates: Count | None = None
+    """The most turns by odd multiples of pi/4, as they are written."""
+    max_rotations: Count | None = None
+    """The most other turns that aren't Clifford gates, as they are written."""
     max_hqc: Positive | None = None
     """The most that a job of `shots` shots may be estimated to cost, in Quantinuum's hardware credits."""
     shots: PositiveCount = DEFAULT_JOB_SHOTS
@@ -56,7 +64,7 @@ class Resources(Check):
         return check
 
     def _limits(self) -> dict[str, int]:
-        return {name: limit for name in COUNTS if (limit := getattr(self, f"max_{name}")) is not None}
+        return {name: limit for name in NOUNS if (limit := getattr(self, f"max_{name}")) is not None}
 
     def _has_fixed_limits(self) -> bool:
         return bool(self._limits()) or self.max_hqc is not None
@@ -73,47 +81,61 @@ class Resources(Check):
             raise ShotgateError("`max_increase` applies only to the ideal pass.", help=hint, field=("max_increase",))
         return super().under_noise().model_copy(update={"max_increase": None})
 
+    @property
+    def counts_turns(self) -> bool:
+        """Whether it limits T gates or rotations, which takes a second build."""
+        return not self._limits().keys().isdisjoint(TURNS)
+
+    def _counted(self) -> list[str]:
+        return list(NOUNS if self.counts_turns else COUNTS)
+
     def needs(self, context: Context) -> Sequence[Need]:
-        return [NeedCounts(basis=self.read_basis, shots=COUNTED_SHOTS)]
+        need = NeedCounts(basis=self.read_basis, shots=COUNTED_SHOTS)
+        return [need, replace(need, with_lines=True)] if self.counts_turns else [need]
 
     def judge(self, evidence: Sequence[Evidence], context: Context) -> Finding:
-        costs = cast(OperationCounts, evidence[0]).costs
-        excesses, price = list(self._excesses(costs)), costs.hqc(self.shots)
+        costs, *written = (cast(OperationCounts, each).costs for each in evidence)
+        costs = replace(costs, written=written[0] if written else None)
+        price, shots = self._price(costs), max(each.shots for each in (costs, *written))
+        excesses = sorted(self._excesses(costs, price), key=lambda each: not each.certain)
         uncertain = Verdict.INCONCLUSIVE if excesses else Verdict.PASS
         notes = [each.text + ("." if each.certain else ", which is within sampling error.") for each in excesses]
         lacks_base = self.max_increase is not None and (self._base is None or isinstance(self._base, ShotgateError))
         if lacks_base:
             notes.append(f"`max_increase` was skipped. {self._base or 'There is no base to compare with: see --base.'}")
-        estimated = (self.max_hqc is not None and price.error) or self._compares_sampled_means(costs)
+        estimated = (self.max_hqc is not None and costs.hqc().error) or self._compares_sampled_means(costs)
         return Finding(
             verdict=Verdict.FAIL if any(each.certain for each in excesses) else uncertain,
             skipped=lacks_base and not self._has_fixed_limits(),
-            exact=not costs.shots,
-            shots=costs.shots,
+            exact=not shots,
+            shots=shots,
             alpha=None if estimated else 0.0,
-            quantity=Quantity(
-                name=f"HQC for {self.shots:,} shots",
-                value=price.value,
-                interval=(price.value - price.error, price.value + price.error) if costs.shots else None,
-                most=self.max_hqc,
-            ),
-            counts={name: (costs.mean(name).value, costs.worst(name)) for name in COUNTS},
+            quantity=excesses[0].quantity if excesses else price,
+            price=price,
+            over_limit=excesses[0].name if excesses else None,
+            counts={name: (costs.mean(name).value, costs.worst(name)) for name in self._counted()},
             notes=tuple(notes),
         )
 
+    def _price(self, costs: Costs) -> Quantity:
+        value, error = costs.hqc(self.shots)
+        interval = (value - error, value + error) if costs.shots else None
+        return Quantity(name=f"HQC for {self.shots:,} shots", value=value, interval=interval, most=self.max_hqc)
+
     def _compares_sampled_means(self, costs: Costs) -> bool:
         sides = (costs, self._base) if isinstance(self._base, Costs) else ()
-        return any(side.shots and side.varies(name) for side in sides for name in COUNTS)
+        return any(side.having(name).shots and side.varies(name) for side in sides for name in self._counted())
 
-    def _excesses(self, costs: Costs) -> Iterator[_Excess]:
+    def _excesses(self, costs: Costs, price: Quantity) -> Iterator[_Excess]:
         for name, limit in self._limits().items():
-            if costs.worst(name) > limit:
-                yield _Excess(f"The worst shot seen: {COUNTS[name]} {costs.worst(name):,}, over the limit of {limit:,}")
-        if self.max_hqc is not None and (price := costs.hqc(self.shots)).value > self.max_hqc:
+            if (worst := costs.worst(name)) > limit:
+                text = f"The worst shot seen: {NOUNS[name]} {worst:,}, over the limit of {limit:,}"
+                yield _Excess(name, text, Quantity(name=NOUNS[name], value=worst, most=limit))
+        if self.max_hqc is not None and price.value > self.max_hqc:
             text = f"The estimate is {price.value:,.6g} HQC, over the limit of {self.max_hqc:,g}"
-            yield _Excess(text, price.value - price.error > self.max_hqc)
+            yield _Excess("hqc", text, price, not price.interval or price.interval[0] > self.max_hqc)
         if self.max_increase is not None and isinstance(self._base, Costs):
-            for name in COUNTS:
+            for name in self._counted():
                 yield from _growth(name, self._base, costs, 1 + self.max_increase)
 
     def describe(self) -> str:
@@ -131,7 +153,7 @@ def comparable_figures(name: str, before: Costs, after: Costs) -> dict[str, tupl
     if not (before.varies(name) or after.varies(name)):
         return {"": means}
     # The worst of a sample is a matter of luck.
-    if any(side.shots and side.varies(name) for side in (before, after)):
+    if any(side.having(name).shots and side.varies(name) for side in (before, after)):
         return {"mean": means}
     return {"mean": means, "worst": (Average(before.worst(name)), Average(after.worst(name)))}
 
@@ -139,5 +161,7 @@ def comparable_figures(name: str, before: Costs, after: Costs) -> dict[str, tupl
 def _growth(name: str, base: Costs, costs: Costs, factor: float) -> Iterator[_Excess]:
     for kind, (before, after) in comparable_figures(name, base, costs).items():
         if (surplus := after.value - factor * before.value) > factor * MEAN_ROUNDING:
-            text = f"Grown since the base: {f'{kind} {COUNTS[name]}'.strip()} {before.value:,.6g} to {after.value:,.6g}"
-            yield _Excess(text, surplus > math.hypot(after.error, factor * before.error))
+            noun = f"{kind} {NOUNS[name]}".strip()
+            text = f"Grown since the base: {noun} {before.value:,.6g} to {after.value:,.6g}"
+            quantity = Quantity(name=noun, value=after.value, most=factor * before.value)
+            yield _Excess(name, text, quantity, surplus > math.hypot(after.error, factor * before.error))

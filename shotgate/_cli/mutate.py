@@ -20,6 +20,7 @@ def _score(_: click.Context, __: click.Parameter, text: str | None) -> float | N
 
 @click.command("mutate")
 @click.option("--list", "list_only", is_flag=True, help="Show the mutants without running them.")
+@click.option("--repair", is_flag=True, help="Show the one-place edits that would make failing tests pass.")
 @click.option("--diff", metavar="BASE", help="Mutate only lines changed since this git revision.")
 @click.option(
     "--only", metavar="PATH", multiple=True, type=click.Path(path_type=Path), help="Mutate only this file or folder."
@@ -36,6 +37,8 @@ def command(**given: Any) -> int:
     """Generate mutants, and report those that the suites miss."""
     if given["list_only"] and any(value for name, value in given.items() if name.endswith("_file")):
         raise click.UsageError("--list judges nothing, so it writes no report.")
+    if given["repair"]:
+        return _repair(given)
 
     from shotgate._cli.session import deliver, plan_from
     from shotgate._commands.mutate import Mutating, mutate
@@ -46,6 +49,24 @@ def command(**given: Any) -> int:
         return _list(given, mutating)
     return deliver(
         given, Report(command="mutate"), lambda workers: mutate(plan_from(given, workers), mutating, workers)
+    )
+
+
+def _repair(given: dict[str, Any]) -> int:
+    if (
+        any(given[name] not in (None, False) for name in ("list_only", "diff", "shard"))
+        or given["min_score"] is not None
+    ):
+        raise click.UsageError("--repair can't be combined with --list, --diff, --min-score or --shard.")
+
+    from shotgate._cli.session import deliver, plan_from
+    from shotgate._commands.repair import MOST_EDITS, repair
+    from shotgate._report.model import Report
+
+    by_default = click.get_current_context().get_parameter_source("max_mutants") is click.core.ParameterSource.DEFAULT
+    most = MOST_EDITS if by_default else given["max_mutants"]
+    return deliver(
+        given, Report(command="mutate"), lambda workers: repair(plan_from(given, workers), most, given["only"], workers)
     )
 
 

@@ -19,7 +19,7 @@ from shotgate._cli import options
 @options.selection
 @options.reports
 def command(**given: Any) -> int:
-    """RunOptions the suites at PATH (default: suites)."""
+    """Run the suites at PATH (default: suites)."""
     verify_mutants = given["verify_mutants"] or given["everything"]
     if given["mutant"] and verify_mutants:
         raise click.UsageError("--mutant can't be combined with --verify-mutants or --all.")

@@ -15,9 +15,16 @@ from shotgate._engine.planning import DEFAULT_PATHS, Plan, Selection, make_plan
 from shotgate._engine.results import PassResults
 from shotgate._errors import ShotgateError
 from shotgate._files import shown
-from shotgate._report.model import Problem, Report
+from shotgate._report.model import MutantResult, Problem, Report
 from shotgate._report.renderings import RENDERINGS, why_failed
-from shotgate._report.terminal import failure_text, make_console, print_checks, print_report, problem_block
+from shotgate._report.terminal import (
+    failure_text,
+    make_console,
+    print_checks,
+    print_mutants,
+    print_report,
+    problem_block,
+)
 from shotgate._sources.catalog import SOURCES
 from shotgate._suite.budgets import DEFAULT_BUDGETS, update_budgets
 from shotgate._suite.discovery import YAML_SUFFIXES
@@ -59,12 +66,16 @@ class _ProgressBar:
     def finished(self, phase: str, result: object) -> None:
         if phase in _OWN_PASSES and isinstance(result, PassResults):
             result.add_to(self._so_far)
+        elif isinstance(result, MutantResult):
+            # One whose batch failed is tried again.
+            self._so_far.mutants = [*(each for each in self._so_far.mutants if each.label != result.label), result]
 
     def show_verdicts_so_far(self) -> None:
         """With no overall verdict, as the run has none."""
         if self._so_far.checks:
             console = make_console()
             print_checks(console, self._so_far.checks)
+            print_mutants(console, self._so_far.mutants)
             ending = "INTERRUPTED These are the verdicts so far. The rest was not judged."
             console.print("", "\n\n".join(filter(None, [failure_text(self._so_far), ending])), sep="\n", soft_wrap=True)
 

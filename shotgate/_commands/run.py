@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shotgate._budgets.contents import with_contents
-from shotgate._budgets.limits import BudgetSource, calibrate_command, load_budgets, needs_budgets, noisy_pass
+from shotgate._budgets.limits import BudgetSource, calibrate_command, load_budgets, needs_budgets, noisy_limits
 from shotgate._budgets.upkeep import following_renames
 from shotgate._changes.baselines import build_baselines
 from shotgate._changes.comparing import add_changes
@@ -49,7 +49,7 @@ class RunOptions:
 
 
 def run_tests(plan: Plan, gate: RunOptions, workers: Workers) -> Report:
-    """RunOptions the plan's tests, or this shard's part of them."""
+    """Run the plan's tests, or this shard's part of them."""
     mutant = None
     if gate.mutant:
         plan, mutant = _only_mutant(plan, gate.mutant)
@@ -117,12 +117,18 @@ def _has_noisy_pass(build: Build, gate: RunOptions) -> bool:
     return bool(build.test.settings.noise and (gate.budgets or has_limits))
 
 
+def _noisy_pass(build: Build, source: BudgetSource | None) -> tuple[Pass, PassResults]:
+    """The pass over every assertion that has noisy limits or a budget, and the rows of the others."""
+    limits = noisy_limits(build.test, build.test.assertions, source, build.own, build.noise)
+    return Pass(build=build, assertions=limits.assertions, stage="noisy", budgets=limits.budgets), limits.others
+
+
 def _run_noisy(
     builds: Sequence[Build], source: BudgetSource | None, report: Report, workers: Workers
 ) -> dict[str, tuple[Pass, PassResults]]:
     if source:
         builds = with_contents(builds, workers)
-    planned = [noisy_pass(build, source) for build in builds]
+    planned = [_noisy_pass(build, source) for build in builds]
     found = run_passes("Noisy pass", [job for job, _ in planned], workers)
     done = {}
     for (job, others), judged in zip(planned, found, strict=True):

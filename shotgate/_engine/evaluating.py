@@ -34,6 +34,8 @@ class Pass:
     budgets: Mapping[str, Budget] = field(default_factory=dict)
     # False when only the verdicts are wanted, as for mutants.
     explain: bool = True
+    # True when a failure needs no lines, which take another build.
+    quiet: bool = False
 
     @property
     def test(self) -> SuiteTest:

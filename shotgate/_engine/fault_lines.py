@@ -1,60 +1,95 @@
-"""Finding the lines of Guppy source that fatal faults are at."""
+"""Finding the lines of source that fatal faults are at."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from shotgate._checks.faults import wording as fault_wording
 from shotgate._engine.evaluating import Pass, evaluate
 from shotgate._engine.programs import ProgramKey
-from shotgate._errors import ShotgateError
-from shotgate._model.faults import Witness
+from shotgate._errors import Location, ShotgateError
+from shotgate._model.faults import FatalFaults, Harm, Witness
 from shotgate._model.finding import Finding
+from shotgate._model.lines import CallStack, no_lines, own_line, why_no_line
 from shotgate._model.program import Program
+from shotgate._selene.call_stacks import call_stacks
 from shotgate._selene.replaying import Script, replayer_for
 from shotgate._suite.model import Assertion
 
-_ONLY_OPTIMISED = "No line is given: only an unoptimised build has lines, and that wasn't seen to fail in the same way."
+_RENUMBERED = "Qubits, operations and the counts by line are those of an unoptimised build, which has lines."
+# Each path is replayed to get its lines. Beyond this many, the fatal sets on the others aren't counted by line.
+_MOST_PATHS = 2000
 
 
 def with_lines(job: Pass, assertion: Assertion, finding: Finding) -> Finding:
-    """The finding with witnesses that have lines, where those can be had. Call it only in a worker.
-
-    Only an unoptimised build has lines, and matching its operations with the optimised ones would be a guess.
-    So that build is swept too, and the witnesses are its own.
-    """
-    if not (fatal := finding.fatal_faults) or not (size := len(fatal.witnesses[0].faults)):
+    """The finding with the line and the callers of each fatal fault, or a note on why not. Call it only in a worker."""
+    if not (fatal := finding.fatal_faults) or not fatal.witnesses[0].faults:
         return finding
-    # A planted mutant is edited in memory, so its lines aren't those of the file.
-    if job.build.alteration.texts:
-        return finding
-    key = ProgramKey(assertion.check.read_basis)
     try:
-        program = job.build.compiled(key, with_lines=True)
-    except ShotgateError:
-        return finding
-    # A runtime of the user's own may put an operation off until the program has reached another line.
-    if program.runtime is not None:
-        return finding
-    build = replace(job.build, programs={**job.build.programs, key: program})
-    again = evaluate(replace(job, build=build, assertions=[assertion]))[assertion.name].finding
-    if not (again and (found := again.fatal_faults)) or len(found.witnesses[0].faults) != size:
-        return replace(finding, notes=(*finding.notes, _ONLY_OPTIMISED))
-    witnesses = [_located(witness, program) for witness in found.witnesses]
-    if not witnesses[0].lines:
-        return finding
-    same = witnesses[0].harm.route.digest == fatal.witnesses[0].harm.route.digest
-    note = [] if same else ["Qubits and operations are numbered as in an unoptimised build, which has lines."]
+        return _located(job, assertion, finding, fatal)
+    except ShotgateError as error:
+        return replace(finding, notes=(*finding.notes, why_no_line(error)))
+
+
+def _located(job: Pass, assertion: Assertion, finding: Finding, fatal: FatalFaults) -> Finding:
+    """Matching an optimised build's operations with the written ones would be a guess, so those are swept too."""
+    key, notes = ProgramKey(assertion.check.read_basis), []
+    if reason := (program := job.build.lined(key)).without_lines:
+        raise no_lines(reason)
+    # A shot that hangs has no end at which the two builds could be compared.
+    if any(harm.breakdown == "hang" for harm in fatal.harms) or not _has_routes(program, _covering(fatal)):
+        build = replace(job.build, programs={**job.build.programs, key: program})
+        again = evaluate(replace(job, build=build, assertions=[assertion]))[assertion.name].finding
+        first = fatal.witnesses[0]
+        if not (again and (found := again.fatal_faults)) or len(found.witnesses[0].faults) != len(first.faults):
+            raise no_lines("only an unoptimised build has lines, and that wasn't seen to fail in the same way")
+        fatal, notes = found, [] if found.witnesses[0].harm.route.digest == first.harm.route.digest else [_RENUMBERED]
+    harms, stacks = _covering(fatal), dict[int, CallStack]()
+    if not _has_routes(program, harms):
+        raise no_lines("the shots that went wrong can't be replayed")
+    for harm, its in zip(harms, call_stacks(program, list(map(_script, harms))), strict=True):
+        stacks.update(zip(harm.route.places, its, strict=False))
+    witnesses = [_with_stacks(each, stacks) for each in fatal.witnesses]
     return replace(
         finding,
         witness=fault_wording.witness(witnesses[0]),
-        fatal_faults=replace(found, witnesses=witnesses),
-        notes=(*finding.notes, *note),
+        fatal_faults=replace(fatal, witnesses=witnesses, by_line=_by_line(fatal.harms, stacks)),
+        notes=(*finding.notes, *notes),
     )
 
 
-def _located(witness: Witness, program: Program) -> Witness:
-    script, lines = Script(witness.harm.record, witness.harm.shot_number), {}
-    for fault in witness.faults:
-        # The compiler gives line 0 to code that it has merged from several lines.
-        if (line := program.first_own(replayer_for(program).lines_of(script, fault.operation))) and line.line:
-            lines[fault.operation] = line
-    return replace(witness, lines=lines)
+def _with_stacks(found: Witness, stacks: Mapping[int, CallStack]) -> Witness:
+    places = found.harm.route.places
+    return replace(found, stacks={fault.operation: stacks[places[fault.operation]] for fault in found.faults})
+
+
+def _script(harm: Harm) -> Script:
+    return Script(harm.record, harm.shot_number)
+
+
+def _covering(fatal: FatalFaults) -> list[Harm]:
+    """A few harms whose routes pass all the places of fatal faults."""
+    chosen, passed = list[Harm](), set[int]()
+    for harm in (*(each.harm for each in fatal.witnesses), *fatal.harms):
+        places = (harm.route.places[fault.operation] for faults in harm.sets for fault in faults)
+        if len(chosen) < _MOST_PATHS and not passed.issuperset(places):
+            chosen.append(harm)
+            passed.update(harm.route.places)
+    return chosen
+
+
+def _has_routes(program: Program, harms: Sequence[Harm]) -> bool:
+    """Whether the program takes these routes, on their results."""
+    traces = replayer_for(program).run(list(map(_script, harms)))
+    pairs = zip(harms, traces, strict=True)
+    return all(harm.breakdown == "hang" or trace.circuit.digest == harm.route.digest for harm, trace in pairs)
+
+
+def _by_line(harms: Sequence[Harm], stacks: Mapping[int, CallStack]) -> dict[Location | None, Counter[CallStack]]:
+    sets = {tuple((harm.route.places[at], pauli) for at, pauli in faults) for harm in harms for faults in harm.sets}
+    counts: dict[Location | None, Counter[CallStack]] = {}
+    for faults in sorted(sets):
+        its = {own_line(stacks[place]): stacks[place] for place, _ in faults if place in stacks}
+        for line, stack in its.items():
+            counts.setdefault(line, Counter())[stack] += 1
+    return counts

@@ -7,14 +7,17 @@ from dataclasses import replace
 
 from shotgate._engine.evaluating import Judgement, Pass, evaluate
 from shotgate._engine.fault_lines import with_lines
+from shotgate._engine.line_costs import LINE_COUNTS, dearest_lines
 from shotgate._engine.loose_passes import loose_pass
 from shotgate._engine.operation_counts import growth, typical_counts
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.results import PassResults, check_result
-from shotgate._engine.rotation_advice import basis_warning, measuring_line
+from shotgate._engine.rotation_advice import basis_warning, with_measuring_line
 from shotgate._engine.weak_builds import weak_builds
 from shotgate._engine.weakness import blind_test, weak_check
 from shotgate._errors import NoBasis, ShotgateError, UncertainReadout
+from shotgate._model.experiment import Need
+from shotgate._model.finding import Finding
 from shotgate._report.model import CheckResult, Problem
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import Assertion
@@ -46,7 +49,7 @@ def run_passes(phase: str, jobs: Sequence[Pass], workers: Workers) -> list[PassR
     """The results of each pass. One whose worker failed has that error for every assertion."""
     # Once here, and not in every worker.
     CheckResult.model_rebuild()
-    tasks = [Task(functools.partial(_run, job), job.test.settings.timeout) for job in jobs]
+    tasks = [Task(functools.partial(run_pass, job), job.test.settings.timeout) for job in jobs]
     return [
         _results(job, {each.name: Judgement(error=found, program_failed=True) for each in job.assertions})
         if isinstance(found, ShotgateError)
@@ -55,7 +58,8 @@ def run_passes(phase: str, jobs: Sequence[Pass], workers: Workers) -> list[PassR
     ]
 
 
-def _run(job: Pass) -> PassResults:
+def run_pass(job: Pass) -> PassResults:
+    """The results of one pass. Call it only in a worker."""
     start = time.monotonic()
     results = _results(job, evaluate(job))
     return results.joined(PassResults(seconds=time.monotonic() - start), job.assertions)
@@ -68,7 +72,7 @@ def _results(job: Pass, judgements: dict[str, Judgement]) -> PassResults:
         need = needs[0]
         if error := judgement.error:
             if isinstance(error, UncertainReadout) and error.operation is not None and not error.location:
-                error.location = measuring_line(job, need)
+                with_measuring_line(job, need, error)
             about_check = isinstance(error, NoBasis) or not judgement.program_failed
             results.errors.append(Problem.of(test.locate(error, assertion if about_check else None), test.name))
             results.checks.append(check_result(test, assertion, job.stage, failed=True))
@@ -88,11 +92,11 @@ def _results(job: Pass, judgements: dict[str, Judgement]) -> PassResults:
             test,
             assertion,
             job.stage,
-            with_lines(job, assertion, judgement.finding),
+            judgement.finding if job.quiet else with_lines(job, assertion, judgement.finding),
             budget=job.budgets.get(assertion.name),
             simulator=judgement.simulator,
             program_at=program.location,
-            notes=list(_noise_notes(job, assertion, judgement)),
+            notes=[*_noise_notes(job, assertion, judgement), *_cost_notes(job, need, judgement.finding)],
         )
         results.checks.append(result)
     stated = any(each.finding and each.finding.expects_identity for each in judgements.values())
@@ -107,6 +111,11 @@ def blind_tests(
         its = [first, noisy.get(build.test.name, PassResults())]
         rows = [row for results in its for row in results.checks]
         yield from blind_test(build.test, rows, may_do_nothing=any(results.may_do_nothing for results in its))
+
+
+def _cost_notes(job: Pass, need: Need, finding: Finding) -> Iterator[str]:
+    if not job.quiet and finding.over_limit in LINE_COUNTS:
+        yield dearest_lines(job.build, need.basis, finding.over_limit)
 
 
 def _noise_notes(job: Pass, assertion: Assertion, judgement: Judgement) -> Iterator[str]:

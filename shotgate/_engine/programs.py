@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -51,6 +51,8 @@ class Build:
     revision: Revision | None = None
     # At a revision, the tests as its own suites wrote them, by the names that they have here.
     written: Mapping[str, SuiteTest] = field(default_factory=dict)
+    # Gives each Program, in place of compiling it.
+    substitute: Callable[[ProgramKey], Program] | None = None
 
     @property
     def own(self) -> Program | None:
@@ -69,7 +71,9 @@ class Build:
         programs = dict(self.programs)
         for key in keys:
             try:
-                programs[key] = programs.get(key) or _reusable(programs, key) or self.compiled(key)
+                programs[key] = (
+                    programs.get(key) or (None if self.substitute else _reusable(programs, key)) or self.compiled(key)
+                )
             except ShotgateError as error:
                 programs[key] = self.test.references[key.against].locate(error) if key.against else error
         return replace(self, programs=programs)
@@ -82,11 +86,20 @@ class Build:
         wanted = functools.partial(arguments_wanted, self.written.get(test.name, test))
         return replace(request, form=key.form, wanted_elsewhere=wanted)
 
-    def compiled(self, key: ProgramKey, *, with_lines: bool = False) -> Program:
+    def lined(self, key: ProgramKey) -> Program:
+        """The Program as it is written: unoptimised, and with lines if it can have them."""
+        key = key._replace(with_lines=True)
+        return self.including([key]).program(key)
+
+    def compiled(self, key: ProgramKey) -> Program:
         """Compile and build one Program afresh."""
+        if self.substitute:
+            return self.substitute(key)
         with self.revision.entered() if self.revision else contextlib.nullcontext():
-            program = compile_program(replace(self.request(key), with_lines=with_lines or key.with_lines)).build()
-        for file in () if key.against else self.alteration.texts:
+            program = compile_program(replace(self.request(key), with_lines=key.with_lines)).build()
+        if self.alteration.texts or self.alteration.rewrite:
+            program = replace(program, without_lines="a mutant is edited in memory, so its lines aren't the file's")
+        for file in () if key.against or self.alteration.may_be_unused else self.alteration.texts:
             if not any(file.samefile(other) for other in program.sources):
                 raise ShotgateError(f"The program never imports {shown(file)}.", help="Correct the mutant's `file`.")
         if self.alteration.rewrite and not program.counts_qubits:

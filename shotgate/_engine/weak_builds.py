@@ -43,7 +43,7 @@ def _two_qubit_gates_removed(build: Build, key: ProgramKey) -> int:
     if program.optimization == "minimal":
         return 0
     try:
-        written = replayer_for(build.compiled(key, with_lines=True))
+        written = replayer_for(build.lined(key))
     except ShotgateError:
         return 0
     [usual] = written.replay([zeros := bytes(_RESULTS_FLIPPED)])

@@ -59,6 +59,14 @@ def _annotations(report: Report) -> Iterator[Annotation]:
                 yield Annotation(
                     "error", f"A fault here breaks {check.test}", wording.printable(witness.text), file, line
                 )
+        witnessed = {line for witness in check.faults.witnesses for line in witness.lines} if check.faults else set()
+        for each in check.faults.by_line if check.faults else ():
+            if each.file and (each.file, each.line) not in witnessed:
+                message = wording.printable(f"Fatal faults: {each.text}.")
+                yield Annotation("error", f"A fault here breaks {check.test}", message, each.file, each.line)
+        if check.blamed:
+            message = wording.printable(check.witness or "\n".join(check.notes))
+            yield Annotation("error", f"This line breaks {check.test}", message, *check.blamed)
         if check.program_file and (names := unannotated.pop((check.program_file, check.program_line), None)):
             message = wording.printable("\n".join(["This program doesn't pass:", *names]))
             yield Annotation("error", f"Shotgate: {check.test} fails", message, check.program_file, check.program_line)

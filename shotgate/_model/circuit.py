@@ -28,6 +28,12 @@ class Operation(NamedTuple):
     angles: tuple[float, ...] = ()
 
 
+class Noiseless(Operation):
+    """An operation whose noise is switched off, to see what that does. Only exact backends heed this."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Circuit:
     """The operations of one path through a program, in the order that noise and the simulator meet them."""
@@ -42,6 +48,11 @@ class Circuit:
     def width(self) -> int:
         """The number of wires."""
         return 1 + max((wire for operation in self.operations for wire in operation.wires), default=0)
+
+    @cached_property
+    def gates(self) -> set[Operation]:
+        """The distinct operations other than resets and measurements."""
+        return {operation for operation in self.operations if operation.angles}
 
     @cached_property
     def measurements(self) -> tuple[int, ...]:

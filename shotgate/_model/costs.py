@@ -13,6 +13,9 @@ COUNTS = {
     "depth": "depth",
     "measurements": "measurements",
 }
+# What a fault-tolerant program pays for. The optimiser merges and splits these, so they are counted as written.
+TURNS = {"t_gates": "T gates", "rotations": "rotations"}
+NOUNS = COUNTS | TURNS
 DEFAULT_JOB_SHOTS = 1000
 # Means are kept to six decimals, so two that differ by this much may be equal.
 MEAN_ROUNDING = 2e-6
@@ -32,11 +35,18 @@ class ShotCost(NamedTuple):
     measurements: int
     # N1 + 10 * N2 + 5 * Nm, of the formula for HQC.
     billed_units: int
+    t_gates: int = 0
+    rotations: int = 0
 
 
 def billed_units(*, turns: int, two_qubit_gates: int, resets: int, measurements: int) -> int:
     """A shot's part in the price. `turns` are the one-qubit gates other than Rz, and a preparation is a reset."""
     return turns + 10 * two_qubit_gates + 5 * (resets + measurements)
+
+
+def credits_of(units: float) -> float:
+    """What these billed units add to the price of a job, in HQC for each shot."""
+    return units / _UNITS_PER_HQC
 
 
 class Average(NamedTuple):
@@ -52,17 +62,25 @@ class Costs:
 
     weights: Mapping[ShotCost, float]
     shots: int = 0
+    # Those of the unoptimised build, for the TURNS. None if it wasn't counted.
+    written: "Costs | None" = None
+
+    def having(self, name: str) -> "Costs":
+        """The costs that this count is to be read from."""
+        return self.written if self.written and name in TURNS else self
 
     def worst(self, name: str) -> int:
         """The largest value of this count in any shot."""
-        return max(int(getattr(cost, name)) for cost in self.weights)
+        return max(int(getattr(cost, name)) for cost in self.having(name).weights)
 
     def varies(self, name: str) -> bool:
         """Whether this count differs from shot to shot."""
-        return len({getattr(cost, name) for cost in self.weights}) > 1
+        return len({getattr(cost, name) for cost in self.having(name).weights}) > 1
 
     def mean(self, name: str) -> Average:
         """The average of this count."""
+        if (source := self.having(name)) is not self:
+            return source.mean(name)
         total = math.fsum(self.weights.values())
         shares = [(getattr(cost, name), weight / total) for cost, weight in self.weights.items()]
         mean = round(math.fsum(count * share for count, share in shares), 6)

@@ -10,6 +10,7 @@ import numpy as np
 
 from shotgate import _cost_model as cost_model
 from shotgate._errors import ShotgateError
+from shotgate._model.circuit import Record
 from shotgate._model.costs import Costs
 from shotgate._model.outcomes import Shot
 from shotgate._stats.evidence import ROUNDING
@@ -38,6 +39,8 @@ class OperationCounts(Evidence):
     """What the program's shots cost."""
 
     costs: Costs
+    # The record of each path, with its chance. Empty if the costs are those of Selene's own shots.
+    records: Mapping[Record, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

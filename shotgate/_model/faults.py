@@ -1,5 +1,6 @@
 """Faults, the paths that they lie on, and what a sweep over them finds."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,7 @@ from shotgate._errors import Location
 from shotgate._model.circuit import Kind, Operation, Record
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Need
+from shotgate._model.lines import CallStack
 from shotgate._model.outcomes import Shot
 
 COLLAPSING = (Kind.RESET, Kind.MEASURE)
@@ -116,8 +118,8 @@ class Witness:
     harm: Harm
     # Completes a sentence whose subject is the faults, as in "gives the outcome 1".
     consequence: str
-    # For the operations whose line is known.
-    lines: Mapping[int, Location] = field(default_factory=dict)
+    # By the operation of each fault. Empty if there are no lines.
+    stacks: Mapping[int, CallStack] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,3 +128,6 @@ class FatalFaults:
 
     witnesses: Sequence[Witness]
     places: Sequence[Fault]
+    harms: Sequence[Harm]
+    # How many fatal sets have a fault at each of the user's lines, by the stack of that fault. Empty with no lines.
+    by_line: Mapping[Location | None, Counter[CallStack]] = field(default_factory=dict)

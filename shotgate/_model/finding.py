@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from shotgate._errors import ShotgateError
+from shotgate._errors import Location, ShotgateError
 from shotgate._model.faults import FatalFaults
 from shotgate._stats.sequential import Look, Verdict
 
@@ -43,6 +43,8 @@ class Finding:
     quantity: Quantity | None = None
     # One counterexample, as text.
     witness: str | None = None
+    # The line of the program that it blames.
+    blamed: Location | None = None
     fatal_faults: FatalFaults | None = None
     # A bound on the chance that a correct program fails; None where nothing bounds it.
     alpha: float | None = 0.0
@@ -67,6 +69,9 @@ class Finding:
     skipped: bool = False
     # The mean and the worst of each count of operations.
     counts: Mapping[str, tuple[float, int]] = field(default_factory=dict)
+    # Beside those: the estimated price, and the count that is over its limit, or `hqc`.
+    price: Quantity | None = None
+    over_limit: str | None = None
     shots: int = 0
     # If it is inconclusive, about how many shots in all would decide it.
     shots_needed: int | None = None

@@ -1,6 +1,6 @@
 """A program that is compiled, built and ready to run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,9 @@ from shotgate._model.registers import Register
 # The run-time argument that gives the basis of returned qubits, where that isn't compiled in. It is a 64-bit integer,
 # with two bits for each qubit.
 BASIS_SWITCH, MOST_SWITCHED_QUBITS = "shotgate_basis", 31
+
+# The one reason for `irreproducible` that leaves the operations as they are.
+OUTPUTS_STATE = "it outputs a state vector"
 
 
 def basis_switch(letters: str) -> dict[str, int]:
@@ -29,6 +32,15 @@ class Traits:
     irreproducible: str | None = "its code isn't available"
     reads_shot_number: bool = False
     tags: tuple[str, ...] | None = None
+    # Why a result may change its operations, its tags or its ending. None if it is proved that none can.
+    steered: str | None = "its code isn't available"
+    # Whether, besides, each value that it reports is a parity of results or free of them.
+    reports_parities: bool = False
+
+    @property
+    def why_not_straight(self) -> str | None:
+        """Why its shots may differ in more than their results. None if one trace speaks for them all."""
+        return self.steered or (None if self.irreproducible == OUTPUTS_STATE else self.irreproducible)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +77,14 @@ class Program:
     # Where the program is defined, and the user's files that went into it.
     location: Location | None = None
     sources: tuple[Path, ...] = ()
+    # Why its operations can't be traced to lines. None for a build that has them.
+    without_lines: str | None = "it was compiled elsewhere, with no debug information"
+    # For a circuit that was written out as Guppy: the line of its file that each line comes from, or 0.
+    statement_lines: tuple[int, ...] = ()
+    # The Python stack, innermost first, behind each call that comptime code made.
+    comptime_stacks: tuple[tuple[Location, ...], ...] = ()
+    # A Replayer that serves in place of a plain one.
+    replayer: Any = None
     # Whatever the user wrote that doesn't apply.
     warnings: tuple[ShotgateError, ...] = ()
 
@@ -84,10 +104,3 @@ class Program:
         if BASIS_SWITCH not in self.arguments:
             return None
         return replace(self, arguments={**self.arguments, **basis_switch(letters)})
-
-    def first_own(self, calls: Iterable[Location]) -> Location | None:
-        """The first of these lines that is in one of the user's files."""
-        own = {file.resolve(): file for file in (*self.sources, *([self.location.file] if self.location else []))}
-        return next(
-            (Location(own[each.file.resolve()], each.line) for each in calls if each.file.resolve() in own), None
-        )

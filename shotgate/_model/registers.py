@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-# What a Program is compiled for: to report outcomes, or to show which wires hold its registers, alone or controlled.
-type Form = Literal["outcomes", "marked", "controlled"]
+# What a Program is compiled for: to report outcomes, or to show which wires hold its registers, alone or controlled,
+# or also where it discards.
+type Form = Literal["outcomes", "marked", "controlled", "discarding"]
 # A value for each register.
 type Values = tuple[int, ...]
 

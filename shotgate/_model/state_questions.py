@@ -4,11 +4,12 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from shotgate._errors import Location, ShotgateError, TooEntangled
+from shotgate._errors import ShotgateError, TooEntangled
 from shotgate._model.arrays import Complexes
 from shotgate._model.circuit import Record
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Need
+from shotgate._model.lines import CallStack
 from shotgate._model.program import Program
 from shotgate._model.registers import Form, Register, Values
 
@@ -277,8 +278,8 @@ class Discards(Evidence):
     values: Values = ()
     record: Record = b""
     dirty_inputs: int = 0
-    # Known only for a Program that was built with lines.
-    line: Location | None = None
+    # That discard's. Known only for a Program that was built with lines.
+    stack: CallStack | None = None
 
 
 def require_length(letters: str, width: int, field: tuple[str | int, ...]) -> None:

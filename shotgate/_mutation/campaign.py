@@ -17,6 +17,7 @@ from shotgate._mutation.endless_shots import has_endless_shot
 from shotgate._report.model import MutantResult, Problem, Report
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import SuiteTest
+from shotgate._workers.inside import show_result
 from shotgate._workers.pool import Task, Workers
 
 _UNREADABLE_HELP = (
@@ -140,6 +141,11 @@ def _attempts(mutant: Mutant) -> list[Attempt]:
             attempts[-1] = attempt(mutant.bug.alone(), job)
         if attempts[-1].caught:
             break
+    if error := _settle(so_far := mutant.result, attempts):
+        so_far.verdict, so_far.message = "error", error.message
+    # Whether a generated survivor is missed or harmless is studied later.
+    if so_far.kind == "planted" or so_far.verdict == "caught":
+        show_result(so_far)
     return attempts
 
 

@@ -58,6 +58,13 @@ def rewritten(test: SuiteTest, generated: Generated) -> Build:
     return Build(test=test, alteration=Alteration(rewrite=rewrite, skips_optimising=is_blind_to_gates(test)))
 
 
+def picking(program: Program, number: int, *, clifford: bool) -> Program:
+    """A shared build's Program, with its switch set. `clifford` vouches for what the switches hide."""
+    traits = replace(program.binary.traits, clifford=clifford or program.binary.traits.clifford)
+    binary = replace(program.binary, traits=traits)
+    return replace(program, binary=binary, arguments={**program.arguments, SWITCH: number})
+
+
 @dataclass(frozen=True)
 class SharedBuild:
     """A test's Programs with these mutations in them, each under a number."""
@@ -75,13 +82,10 @@ class SharedBuild:
             return {}
         number = self.numbers[mutation] if mutation else 0
         clifford = self.clifford and (mutation is None or mutation.keeps_angles)
-
-        def set_to(program: Program) -> Program:
-            traits = replace(program.binary.traits, clifford=clifford or program.binary.traits.clifford)
-            binary = replace(program.binary, traits=traits)
-            return replace(program, binary=binary, arguments={**program.arguments, SWITCH: number})
-
-        return {key: self._chosen.setdefault((each, number), set_to(each)) for key, each in self.programs.items()}
+        return {
+            key: self._chosen.setdefault((each, number), picking(each, number, clifford=clifford))
+            for key, each in self.programs.items()
+        }
 
     def including(self, test: SuiteTest, keys: Iterable[ProgramKey]) -> "SharedBuild":
         """With those Programs too, where they build. In any other basis each mutant is built alone."""

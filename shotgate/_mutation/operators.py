@@ -179,7 +179,7 @@ def _qubits_of(function: UserFunction, node: ast.stmt | None) -> set[str]:
     """The qubits of a statement that is one gate and leaves each qubit under its name, as they are written."""
     if not isinstance(node, ast.Expr | ast.Assign) or not isinstance(call := node.value, ast.Call):
         return set()
-    operands = call.args[: GATES[gate.name]] if (gate := _gate(function, call)) else []
+    operands = call.args[: GATES[gate.name]] if (gate := called_gate(function, call)) else []
     qubits = list(map(ast.unparse, operands))
     if isinstance(node, ast.Assign):
         targets = node.targets[0].elts if isinstance(node.targets[0], ast.Tuple) else node.targets
@@ -200,7 +200,7 @@ def _swaps(
 def _changes(function: UserFunction, node: ast.stmt) -> Iterator[tuple[str, str, SourceChange]]:
     match node:
         case ast.Expr(ast.Call() as call) | ast.Assign(_, ast.Call() as call) | ast.Return(ast.Call() as call):
-            if gate := _gate(function, call):
+            if gate := called_gate(function, call):
                 yield from _gate_changes(node, call, gate)
             elif isinstance(node, ast.Expr):
                 for operator, description, text in call_changes(function, call):
@@ -221,7 +221,8 @@ def _changes(function: UserFunction, node: ast.stmt) -> Iterator[tuple[str, str,
             yield "stop-late", f"stop {loop} one later", ShiftBound(start=False, by=1)
 
 
-def _gate(function: UserFunction, call: ast.Call) -> Gate | None:
+def called_gate(function: UserFunction, call: ast.Call) -> Gate | None:
+    """The gate that this is a plain call of, if it is one."""
     callee = function.lookup(call.func)
     if not isinstance(callee, Gate):
         return None
@@ -241,7 +242,7 @@ def _acts_on_qubits(function: UserFunction, branch: ast.If | ast.While) -> bool:
     def applies_gate(node: ast.AST) -> bool:
         if isinstance(node, statements) and isinstance(node.value, ast.Call):
             return isinstance(function.lookup(node.value.func), UserFunction | Indirect | Gate)
-        return isinstance(node, ast.Call) and _gate(function, node) is not None
+        return isinstance(node, ast.Call) and called_gate(function, node) is not None
 
     return any(applies_gate(node) for statement in branch.body for node in ast.walk(statement))
 

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shotgate._model.circuit import Kind, Operation
+from shotgate._model.circuit import Kind, Noiseless, Operation
 from shotgate._model.faults import COLLAPSING
 from shotgate._model.noise import Depolarizing
 from shotgate._quantum.paulis import commute, letters_of
 from shotgate._stats.evidence import Floats
+
+_NO_NOISE = Depolarizing()
 
 
 class OperationNoise(NamedTuple):
@@ -21,6 +23,11 @@ class OperationNoise(NamedTuple):
     after: tuple[float, ...] = ()
     # The chance that a measurement's result is flipped, which leaves the qubit as it was found.
     misread: float = 0.0
+
+    @property
+    def faults(self) -> float:
+        """How many faults are expected."""
+        return math.fsum([*self.before[1:], *self.after[1:], self.misread])
 
 
 def _depolarizing(rate: float, width: int) -> tuple[float, ...]:
@@ -38,6 +45,11 @@ def noise_at(kind: Kind, noise: Depolarizing) -> OperationNoise:
     if kind in (Kind.RXY, Kind.RZ):
         return OperationNoise(before=_depolarizing(noise.p_1q, 1))
     return OperationNoise(before=_depolarizing(noise.p_2q, 2))
+
+
+def noise_on(operation: Operation, noise: Depolarizing) -> Depolarizing:
+    """The noise that this operation suffers."""
+    return _NO_NOISE if isinstance(operation, Noiseless) else noise
 
 
 @functools.lru_cache(maxsize=256)

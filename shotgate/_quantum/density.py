@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from shotgate import _cost_model as cost_model
 from shotgate._model.circuit import Kind, Operation
 from shotgate._model.noise import Depolarizing
-from shotgate._quantum.channels import damping, noise_at
+from shotgate._quantum.channels import damping, noise_at, noise_on
 from shotgate._quantum.gates import pauli_transfer
 from shotgate._quantum.paulis import LETTERS, MATRICES
 from shotgate._stats.evidence import Floats
@@ -92,8 +92,8 @@ class PauliState:
 
     def run(self, steps: Sequence[DensityStep], results: bytes) -> None:
         """Apply the steps. The first measurements give these results, and any others are left open."""
-        noise = self._noise
-        for (kind, wires, angles), kept in steps:
+        for operation, kept in steps:
+            (kind, wires, angles), noise = operation, noise_on(operation, self._noise)
             if kind is Kind.RESET:
                 self._waiting[wires[0]] = damping(noise_at(kind, noise).after, 1)[:, None] * _ZERO_STATE
             elif kind is Kind.MEASURE:

@@ -95,3 +95,15 @@ def without_rpp(operation: Operation) -> list[Operation]:
 def bit_flip(wire: int) -> Operation:
     """An X gate."""
     return Operation(Kind.RXY, (wire,), (math.pi, 0.0))
+
+
+@functools.lru_cache(maxsize=4096)
+def turn_count(kind: Kind, angles: tuple[float, ...]) -> str | None:
+    """Which count a gate adds to: `t_gates` for a turn by an odd multiple of pi/4, `rotations`, or none if Clifford."""
+    if not angles or clifford_images(kind, angles):
+        return None
+    theta, phi = (*angles, 0.0)[:2]
+    if kind is Kind.RXY and is_quarter_turn((theta - math.pi) / 4):
+        # A half turn about any axis in the equator is X and a turn about Z.
+        theta, phi = 2 * phi, 0.0
+    return "t_gates" if is_quarter_turn(2 * theta) and is_quarter_turn(phi) else "rotations"

@@ -15,7 +15,7 @@ def constant_and_spread(terms: Mapping[str, float]) -> tuple[float, float]:
 
 @dataclass
 class Group:
-    """Context that one basis measures together. The basis has I where none of them acts."""
+    """Terms that one basis measures together. The basis has I where none of them acts."""
 
     basis: str
     terms: dict[str, float]

@@ -2,18 +2,17 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from shotgate._model.costs import COUNTS, DEFAULT_JOB_SHOTS
+from shotgate._model.costs import DEFAULT_JOB_SHOTS, NOUNS
 from shotgate._report.comparison import Change
-from shotgate._report.model import Report
+from shotgate._report.model import CheckResult, Report
 from shotgate._report.wording import plural
 
 CHANGE_COLUMNS = ("Test", "What", "Before", "After", "Change")
-COST_COLUMNS = ("Test", "Check", *(noun.capitalize() for noun in COUNTS.values()), "Estimated cost")
 _COST_NOUNS = {
-    **COUNTS,
-    **{f"mean_{name}": f"mean {noun}" for name, noun in COUNTS.items()},
+    **NOUNS,
+    **{f"mean_{name}": f"mean {noun}" for name, noun in NOUNS.items()},
     "hqc": f"estimated HQC for {DEFAULT_JOB_SHOTS:,} shots",
 }
 
@@ -66,13 +65,20 @@ def _signed(value: float, digits: int = 4) -> str:
     return ("+" if value > 0 else "") + _figure(value, digits)
 
 
-def cost_rows(report: Report) -> Iterator[list[str]]:
-    """The counts of each `resources` check."""
-    for check in report.checks:
-        if check.counts and check.value is not None:
-            counts = (check.counts[name] for name in COUNTS)
-            cells = [
-                f"{worst:,}" if mean == worst else f"mean {_figure(mean)}, worst {worst:,}" for mean, worst in counts
-            ]
-            name = f"{check.name} (noisy)" if check.stage == "noisy" else check.name
-            yield [check.test, name, *cells, f"{_figure(check.value)} {check.quantity}"]
+def cost_table(report: Report) -> tuple[list[str], list[list[str]]]:
+    """The columns, and a row with the counts of each `resources` check."""
+    checks = [check for check in report.checks if check.counts and check.value is not None]
+    names = [name for name in NOUNS if any(name in check.counts for check in checks)]
+    columns = ["Test", "Check", *(NOUNS[name][0].upper() + NOUNS[name][1:] for name in names), "Estimated cost"]
+    return columns, [_cost_cells(check, names) for check in checks]
+
+
+def _cost_cells(check: CheckResult, names: Sequence[str]) -> list[str]:
+    def cell(mean: float, worst: int) -> str:
+        return f"{worst:,}" if mean == worst else f"mean {_figure(mean)}, worst {worst:,}"
+
+    cells = [cell(*check.counts[name]) if name in check.counts else "" for name in names]
+    # An older report has the price only as its value.
+    unit, price = check.price or (check.quantity, check.value or 0.0)
+    name = f"{check.name} (noisy)" if check.stage == "noisy" else check.name
+    return [check.test, name, *cells, f"{_figure(price)} {unit}"]

@@ -1,14 +1,21 @@
 """Fatal faults as a report holds them: witnesses with their lines, and a stretch of circuit to draw."""
 
+from collections import Counter
 from typing import Self
 
+from pydantic import Field
+
 from shotgate._checks.faults import wording as fault_wording
+from shotgate._errors import Location
 from shotgate._files import shown
 from shotgate._model.faults import FatalFaults, Witness
+from shotgate._model.lines import CallStack
 from shotgate._report.parts import ReportPart
 
 # Operations to draw. A path that hangs has hundreds of thousands.
 _MOST_DRAWN = 1500
+# Lines to put in words, and ways of reaching each.
+_MOST_LINES, _MOST_WAYS = 8, 2
 
 
 class FaultWitness(ReportPart):
@@ -16,12 +23,50 @@ class FaultWitness(ReportPart):
 
     text: str
     lines: list[tuple[str, int]]
+    # For each of those, the lines that it was called from, innermost first.
+    callers: list[list[tuple[str, int]]] = Field(default_factory=list)
 
     @classmethod
     def of(cls, witness: Witness) -> Self:
         """The witness in the report's terms."""
-        lines = [(shown(each.file), each.line) for each in witness.lines.values()]
-        return cls(text=fault_wording.witness(witness), lines=lines)
+        stacks = list(filter(None, map(_own_places, witness.stacks.values())))
+        text = fault_wording.witness(witness)
+        return cls(text=text, lines=[each[0] for each in stacks], callers=[each[1:] for each in stacks])
+
+
+def _own_places(stack: CallStack) -> list[tuple[str, int]]:
+    return [(shown(frame.location.file), frame.location.line) for frame in stack if frame.is_users]
+
+
+class FatalLine(ReportPart):
+    """A line of the user's, and how many fatal sets have a fault there. With no file, Shotgate added the operation."""
+
+    file: str | None
+    line: int | None
+    count: int
+    # Each way in which it was reached, commonest first: the lines that it was called from, and that way's count.
+    callers: list[tuple[list[tuple[str, int]], int]]
+
+    @classmethod
+    def of(cls, line: Location | None, stacks: Counter[CallStack]) -> Self:
+        """The line in the report's terms."""
+        ways: Counter[tuple[tuple[str, int], ...]] = Counter()
+        for stack, count in stacks.items():
+            ways[tuple(_own_places(stack)[1:])] += count
+        callers = [(list(way), count) for way, count in sorted(ways.items(), key=lambda each: (-each[1], each[0]))]
+        return cls(file=line and shown(line.file), line=line and line.line, count=stacks.total(), callers=callers)
+
+    @property
+    def text(self) -> str:
+        """The count and the place, with the commonest callers."""
+        where = f"at {self.file}:{self.line}" if self.file else "in Shotgate's own preparation or read-out"
+        ways = [
+            ", ".join(f"{file}:{line}" for file, line in way) + (f" ({count:,})" if len(self.callers) > 1 else "")
+            for way, count in self.callers[:_MOST_WAYS]
+            if way
+        ]
+        more = f"; and {len(self.callers) - _MOST_WAYS:,} more" if len(self.callers) > _MOST_WAYS else ""
+        return f"{self.count:,} {where}" + (f", called from {'; '.join(ways)}{more}" if ways else "")
 
 
 class FaultMap(ReportPart):
@@ -36,6 +81,15 @@ class FaultMap(ReportPart):
     places: dict[int, list[str]]
     # The operations of the first witness.
     chosen: list[int]
+    # Where the fatal faults are, with the most first.
+    by_line: list[FatalLine] = Field(default_factory=list)
+
+    def line_sentences(self) -> list[str]:
+        """The fatal faults by line, in words."""
+        lines = [f"  {each.text}" for each in self.by_line[:_MOST_LINES]]
+        if rest := self.by_line[_MOST_LINES:]:
+            lines.append(f"  {sum(each.count for each in rest):,} at {len(rest):,} other lines")
+        return ["Fatal faults by line:", *lines] if lines else []
 
     @classmethod
     def of(cls, fatal: FatalFaults) -> Self:
@@ -48,6 +102,7 @@ class FaultMap(ReportPart):
             if start <= fault.operation < start + _MOST_DRAWN:
                 text = fault_wording.fault_text(fault, operations[fault.operation])
                 places.setdefault(fault.operation, []).append(text)
+        lines = (FatalLine.of(*each) for each in fatal.by_line.items())
         return cls(
             witnesses=list(map(FaultWitness.of, fatal.witnesses)),
             operations=[(each.kind.name.lower(), each.wires) for each in operations[start : start + _MOST_DRAWN]],
@@ -55,4 +110,5 @@ class FaultMap(ReportPart):
             length=len(operations),
             places=places,
             chosen=chosen,
+            by_line=sorted(lines, key=lambda each: (-each.count, each.file or "", each.line or 0)),
         )

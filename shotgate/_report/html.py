@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shotgate._report import change_wording, wording
+from shotgate._report.annotated_source import annotated
 from shotgate._report.circuit_drawing import drawing
 from shotgate._report.model import CheckResult, MutantResult, Report, Share
+from shotgate._report.profile import FIGURE_COLUMNS
 from shotgate._report.remedies import best_remedies
 
 # The drawing area of every chart, in SVG units.
@@ -115,6 +117,8 @@ def render_html(report: Report) -> str:
         profile=_profile,
         funnel=_funnel,
         drawing=drawing,
+        annotated=annotated,
+        FIGURE_COLUMNS=FIGURE_COLUMNS,
         WIDTH=WIDTH,
         HEIGHT=HEIGHT,
     )

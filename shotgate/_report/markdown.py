@@ -10,6 +10,7 @@ from shotgate._report.remedies import best_remedies
 
 _HEADINGS = {
     "PASS": "✅ Shotgate passed",
+    "DONE": "Shotgate's profile",
     "WEAK": "⚠️ Shotgate found weak tests",
     "FAIL": "❌ Shotgate failed",
     "ERROR": "⚠️ Shotgate couldn't judge everything",
@@ -107,12 +108,22 @@ def _sections(report: Report) -> Iterator[_Section]:
         for remedy, caught in best_remedies(report)
     ]
     yield _Section("### Assertions to add\n\n", advice, priority=2)
+    repairs = wording.repair_blocks(report, len(report.repairs))
+    yield _Section(
+        "### Repairs\n\n", [f"{code(title)}\n\n{_fenced(text, 'diff')}\n" for title, text in repairs], priority=2
+    )
+    for profile in report.profiled:
+        columns, lines = profile.table(profile.dearest_first(report.profile), of_lines=True)
+        notes = "".join(f"- {code(note)}\n" for note in profile.notes)
+        head = f"### {code(profile.test)}\n\n{profile.legend}\n\n{notes}\n{table_head(columns)}"
+        yield _Section(head, [row([*map(code, cells[:2]), *cells[2:]]) for cells in lines], priority=2)
     cautions = [_problem("Warning", each) for each in report.warnings if not each.fails_gate]
     yield _Section("### Warnings\n\n", cautions, priority=2)
     budgets = [row([*map(code, cells[:2]), *cells[2:]]) for cells in wording.budget_rows(report)]
     yield _folded("Budgets", table_head(wording.BUDGET_COLUMNS), budgets, priority=4, start_open=True)
-    costs = [row([*map(code, cells[:2]), *cells[2:]]) for cells in change_wording.cost_rows(report)]
-    yield _folded("Resources", table_head(change_wording.COST_COLUMNS), costs, priority=4, start_open=True)
+    columns, cost_rows = change_wording.cost_table(report)
+    costs = [row([*map(code, cells[:2]), *cells[2:]]) for cells in cost_rows]
+    yield _folded("Resources", table_head(columns), costs, priority=4, start_open=True)
     cells = map(wording.check_cells, report.checks)
     checks = [row([each[0], *map(code, each[1:3]), *each[3:5], code(each[5]), *each[6:]]) for each in cells]
     yield _folded("Checks", table_head(wording.CHECK_COLUMNS), checks, priority=5)

@@ -12,6 +12,8 @@ from shotgate._files import shown
 from shotgate._report.comparison import Change, Comparison
 from shotgate._report.faults import FaultMap
 from shotgate._report.parts import ReportPart
+from shotgate._report.profile import LineProfile, ProgramProfile
+from shotgate._report.repairs import Repair, RepairSearch
 from shotgate._suite.budgets import Budgets
 
 VERSION = 1
@@ -112,7 +114,12 @@ class CheckResult(ReportPart):
     witness: str | None = None
     # For `resources`, the mean and the worst of each count.
     counts: dict[str, tuple[float, int]] = Field(default_factory=dict)
+    # And its estimated price in words and in HQC, and which count is over its limit, or `hqc`.
+    price: tuple[str, float] | None = None
+    over_limit: str | None = None
     faults: FaultMap | None = None
+    # The file and the line of the program that the witness blames.
+    blamed: tuple[str, int] | None = None
     # A bound on the chance of a false failure. None for an estimate, which has none.
     alpha: float | None = 0.0
     simulator: str | None = None
@@ -198,7 +205,7 @@ class Shard(ReportPart):
 
 class Report(ReportPart):
     version: int = VERSION
-    command: Literal["run", "calibrate", "mutate", "judge", "merge"] = "run"
+    command: Literal["run", "calibrate", "mutate", "judge", "merge", "profile"] = "run"
     checks: list[CheckResult] = Field(default_factory=list)
     mutants: list[MutantResult] = Field(default_factory=list)
     errors: list[Problem] = Field(default_factory=list)
@@ -213,13 +220,19 @@ class Report(ReportPart):
     shard: Shard | None = None
     base: Comparison | None = None
     changes: list[Change] = Field(default_factory=list)
+    profile: list[LineProfile] = Field(default_factory=list)
+    profiled: list[ProgramProfile] = Field(default_factory=list)
+    # Likeliest first, for each test.
+    repairs: list[Repair] = Field(default_factory=list)
+    # One for each failing test. None unless repairs were looked for.
+    repair_searches: list[RepairSearch] | None = None
     versions: dict[str, str] = Field(default_factory=dict)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def verdict(self) -> Literal["pass", "fail", "error"]:
         verdicts = {check.verdict for check in self.checks}
-        checked_nothing = not self.shard and verdicts <= {"skipped"}
+        checked_nothing = not (self.shard or self.profiled) and verdicts <= {"skipped"}
         if self.errors or checked_nothing or "error" in verdicts or any(map(self.is_fatal, self.mutants)):
             return "error"
         failed = any(check.failed for check in self.checks) or any(map(self.fails_gate, self.mutants))
@@ -254,6 +267,9 @@ class Report(ReportPart):
 
     @property
     def exit_code(self) -> int:
+        failing = {search.test for search in self.repair_searches or ()}
+        if failing and all(error.test in failing for error in self.errors):
+            return int(not failing <= {repair.test for repair in self.repairs})
         return {"pass": 0, "fail": 1, "error": 2}[self.verdict]
 
     def is_fatal(self, mutant: MutantResult) -> bool:
@@ -277,7 +293,7 @@ class Report(ReportPart):
 
     def finished(self) -> Self:
         """With no problem told twice, with weak tests held to `strict`, and with a reason if nothing was judged."""
-        if not (self.shard or self.errors or any(check.failed for check in self.checks)):
+        if not (self.shard or self.errors or self.profiled or any(check.failed for check in self.checks)):
             self.warnings += self._survivor_warnings()
             self.errors += self._nothing_judged()
         for warning in self.warnings:

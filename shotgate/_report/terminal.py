@@ -11,14 +11,16 @@ from rich.text import Text
 from shotgate._report import change_wording, wording
 from shotgate._report.inert import inert
 from shotgate._report.model import CheckResult, MutantResult, Problem, Report
+from shotgate._report.profile import LineProfile, ProgramProfile
 from shotgate._report.remedies import best_remedies
 
 _MARGIN = 2
 # With more checks than this, those that pass are only counted.
 _MOST_PASSES_LISTED = 24
+_MOST_LINES_LISTED, _MOST_REPAIRS_SHOWN = 20, 5
 _BRIEF_COLUMNS = ("Verdict", "Test", "Check", "Pass", "Method", "Result", "Headroom")
 _STYLES = {
-    **dict.fromkeys(["PASS", "CAUGHT"], "bold green"),
+    **dict.fromkeys(["PASS", "CAUGHT", "DONE"], "bold green"),
     **dict.fromkeys(["FAIL", "ERROR", "MISSED"], "bold red"),
     **dict.fromkeys(["INCONCLUSIVE", "WARNING", "UNDISTINGUISHED", "WEAK"], "bold yellow"),
 }
@@ -129,6 +131,29 @@ def _needs_attention(mutant: MutantResult) -> bool:
     return mutant.verdict not in ("caught", "timeout", "equivalent")
 
 
+def print_mutants(console: Console, mutants: Sequence[MutantResult]) -> None:
+    """A row for each mutant."""
+    if mutants:
+        console.print()
+        rows = (
+            [each.verdict.upper(), each.label, wording.place(each.file, each.line), wording.mutant_outcome(each)]
+            for each in mutants
+        )
+        print_table(console, ("Verdict", "Mutant", "At", ""), rows)
+
+
+def _print_profile(console: Console, profile: ProgramProfile, lines: Sequence[LineProfile], *, verbose: bool) -> None:
+    shown_lines = lines if verbose else lines[:_MOST_LINES_LISTED]
+    notes = [profile.legend, *profile.notes]
+    if left_out := len(lines) - len(shown_lines):
+        notes.append(f"{wording.plural(left_out, 'cheaper line')} left out: see --verbose or --html.")
+    console.print(_block("PROFILE", profile.test, wording.printable("\n".join(notes))), "", sep="\n", soft_wrap=True)
+    if len(profile.functions) > 1:
+        print_table(console, *profile.table(profile.dearest_first(profile.functions), of_lines=False))
+        console.print()
+    print_table(console, *profile.table(shown_lines, of_lines=True))
+
+
 def print_report(report: Report, console: Console, *, verbose: bool = False) -> None:
     """What needs attention, and a line for the verdict. With `verbose`, every row and note, with its statistics."""
     lists_passes = report.command not in ("mutate", "calibrate") and len(report.checks) <= _MOST_PASSES_LISTED
@@ -136,20 +161,14 @@ def print_report(report: Report, console: Console, *, verbose: bool = False) -> 
         print_table(console, wording.CHECK_COLUMNS, map(wording.check_cells, report.checks))
     else:
         print_checks(console, [check for check in report.checks if lists_passes or check.verdict != "pass"])
-    listed = [each for each in report.mutants if verbose or _needs_attention(each)]
-    if listed:
-        console.print()
-        rows = (
-            [each.verdict.upper(), each.label, wording.place(each.file, each.line), wording.mutant_outcome(each)]
-            for each in listed
-        )
-        print_table(console, ("Verdict", "Mutant", "At", ""), rows)
+    print_mutants(console, [each for each in report.mutants if verbose or _needs_attention(each)])
     if report.budgets:
         console.print()
         print_table(console, wording.BUDGET_COLUMNS, wording.budget_rows(report))
-    if costs := list(change_wording.cost_rows(report)):
+    columns, costs = change_wording.cost_table(report)
+    if costs:
         console.print()
-        print_table(console, change_wording.COST_COLUMNS, costs)
+        print_table(console, columns, costs)
     if notes := list(wording.passing_notes(report) if verbose else _notes(report.checks, have_rows=lists_passes)):
         console.print(_block("NOTES", "", "\n".join(notes)), soft_wrap=True)
     print_problems(console, (), _mere_warnings(report))
@@ -161,6 +180,10 @@ def print_report(report: Report, console: Console, *, verbose: bool = False) -> 
     for remedy, caught in best_remedies(report) if report.command == "mutate" else ():
         title = f"to the assertions of {remedy.test}, to catch {wording.plural(caught, 'missed mutant')}:"
         console.print(_block("ADD", title, wording.printable(remedy.pasteable(_MARGIN))), soft_wrap=True)
+    for title, diffs in wording.repair_blocks(report, len(report.repairs) if verbose else _MOST_REPAIRS_SHOWN):
+        console.print(_block("REPAIR", title, diffs), soft_wrap=True)
+    for profile in report.profiled:
+        _print_profile(console, profile, profile.dearest_first(report.profile), verbose=verbose)
     verdict = wording.verdict_word(report)
     summary = f" {wording.headline(report)} {wording.guarantee(report)}".rstrip()
     console.print(Text.assemble("\n", (verdict, _STYLES[verdict]), summary), soft_wrap=True)

@@ -40,6 +40,8 @@ def plural(count: int, noun: str) -> str:
 
 def verdict_word(report: Report) -> str:
     """The run's last word. Mutants that survived with no explanation fail nothing by default, but are no PASS."""
+    if report.command == "profile" and report.verdict == "pass":
+        return "DONE"
     return "WEAK" if report.verdict == "pass" and report.unexplained_survivors else report.verdict.upper()
 
 
@@ -48,7 +50,14 @@ def headline(report: Report) -> str:
     words = {"fail": "failed", "inconclusive": "inconclusive", "error": "not judged", "skipped": "skipped"}
     parts = [f"{plural(checks['pass'], 'check')} passed"]
     parts += [f"{checks[verdict]:,} {word}" for verdict, word in words.items() if checks[verdict]]  # type: ignore[index]
-    sentences = [", ".join(parts)]
+    sentences = [
+        f"{plural(len(report.profiled), 'test')} profiled" if report.command == "profile" else ", ".join(parts)
+    ]
+    if report.repair_searches is not None:
+        failing, repaired = len(report.repair_searches), len({repair.test for repair in report.repairs})
+        sentences.append(
+            f"{repaired} of {plural(failing, 'failing test')} can be repaired" if failing else "Nothing to repair"
+        )
     if planted := [each for each in report.mutants if each.kind == "planted" and each.verdict != "skipped"]:
         sentences.append(
             f"{sum(each.verdict == 'caught' for each in planted)} of {len(planted)} planted mutants caught"
@@ -193,7 +202,8 @@ def summarise_check(check: CheckResult) -> list[str]:
     if seen := coverage(check):
         lines.append(f"{seen[0].upper()}{seen[1:]}.")
     others = [each.text for each in check.faults.witnesses[1:]] if check.faults else []
-    return [*lines, *filter(None, [check.witness]), *others, *check.notes]
+    by_line = check.faults.line_sentences() if check.faults else []
+    return [*lines, *filter(None, [check.witness]), *others, *by_line, *check.notes]
 
 
 def explain_check(check: CheckResult) -> str:
@@ -269,3 +279,17 @@ def passing_notes(report: Report) -> Iterator[str]:
     for check in report.checks:
         if not check.failed:
             yield from (printable(f"{check_title(check)}: {note}") for note in check.notes)
+
+
+def repair_blocks(report: Report, most: int) -> Iterator[tuple[str, str]]:
+    """For each failing test, a title and the diffs of its likeliest repairs, or why it has none."""
+    for search in report.repair_searches or ():
+        repairs = [repair for repair in report.repairs if repair.test == search.test]
+        parts = [
+            f"{rank}. {place(each.file, each.line)}: {each.description}\n{each.diff}"
+            for rank, each in enumerate(repairs, 1)
+        ]
+        if len(parts) > most:
+            parts[most:] = [f"... and {len(parts) - most} more. See them with --verbose, or in the JSON report."]
+        title = f"{search.test}: {len(repairs) or 'none'} of {plural(search.tried, 'edit')} would make it pass"
+        yield printable(title), printable("\n".join([*parts, *search.notes]).rstrip())

@@ -17,6 +17,7 @@ from hugr.ops import Custom, ExtOp
 from hugr.package import Package
 from hugr.passes.composable import ComposablePass
 from selene_argreader_plugin import ArgReaderPlugin
+from selene_hugr_qis_compiler import compile_to_bitcode
 from selene_sim.build import BitcodeString
 from selene_sim.build import build as build_executable
 from selene_sim.instance import SeleneInstance
@@ -25,6 +26,7 @@ from shotgate._errors import ShotgateError
 from shotgate._model.program import Binary, Traits
 from shotgate._selene import cache, upstream
 from shotgate._selene.build_failures import build_failure, cause_in
+from shotgate._selene.steering import steering_in
 from shotgate._selene.traits import read_traits
 from shotgate._versions import version_of
 from shotgate._workers import inside
@@ -33,6 +35,8 @@ _TOOLS = (
     *("shotgate-guppy", "guppylang", "guppylang-internals", "hugr", "tket", "tket-exts", "pytket"),
     *("selene-sim", "selene-core", "selene-hugr-qis-compiler", "ziglang"),
 )
+# What these find is cached with the executable.
+_ANALYSES = ("traits.py", "steering.py", "hugr_operations.py", "dependence.py")
 
 
 @functools.cache
@@ -41,7 +45,7 @@ def toolchain() -> str:
     return json.dumps(
         [
             list(map(version_of, _TOOLS)),
-            hashlib.sha256(Path(__file__).with_name("traits.py").read_bytes()).hexdigest(),
+            hashlib.sha256(b"".join(Path(__file__).with_name(name).read_bytes() for name in _ANALYSES)).hexdigest(),
             [str(selene_sim.dist_dir), platform.system(), platform.libc_ver()],
             [llvmlite.binding.get_host_cpu_name(), llvmlite.binding.get_host_cpu_features().flatten()],
             upstream.zig_target(),
@@ -69,24 +73,47 @@ def has_pytket_condition(package: Package) -> bool:
 
 
 def build(
-    envelope: bytes, *, target: str, optimization: str, reads_arguments: bool, with_lines: bool = False
+    package: Package,
+    envelope: bytes,
+    *,
+    target: str,
+    optimization: str,
+    reads_arguments: bool,
+    with_lines: bool = False,
 ) -> Binary:
-    """Optimise and build a serialised package, or take the result from the cache."""
+    """Optimise and build a package, which `envelope` is serialised, or take the result from the cache."""
     # The key is taken before optimising, so that a hit skips that too.
     settings = json.dumps([toolchain(), target, optimization, reads_arguments, with_lines])
     key = hashlib.sha256(settings.encode() + envelope).hexdigest()
     if (packed := cache.fetch(key)) is None:
         with inside.building(), tempfile.TemporaryDirectory() as folder:
+            if with_lines:
+                envelope = upstream.with_whole_debug_records(package) or envelope
             if steps := OptimizationLevel(optimization).passes():
                 envelope = _optimised(envelope, steps)
             options: dict[str, Any] = {"utilities": [ArgReaderPlugin()] if reads_arguments else [], "platform": target}
             try:
-                packed = _pack(build_executable(envelope, build_dir=Path(folder), debug=with_lines, **options))
+                instance, bitcode = (_with_lines if with_lines else _plain)(envelope, Path(folder), options)
             except Exception as error:
                 used = {f"{op.extension}.{op.op_name}" for op in _operations(Package.from_bytes(envelope))}
                 raise build_failure(str(error), used, target) from None
+            steered, reports_parities = steering_in(package)
+            traits = dataclasses.replace(read_traits(bitcode), steered=steered, reports_parities=reports_parities)
+            packed = _pack(instance, traits)
         cache.store(key, packed)
     return _unpack(packed)
+
+
+def _plain(envelope: bytes, folder: Path, options: dict[str, Any]) -> tuple[SeleneInstance, bytes | None]:
+    instance = build_executable(envelope, build_dir=folder, **options)
+    return instance, upstream.bitcode(instance)
+
+
+def _with_lines(envelope: bytes, folder: Path, options: dict[str, Any]) -> tuple[SeleneInstance, bytes | None]:
+    """LLVM's optimiser merges calls from different lines, so it is left off. Traits need it, to see constant angles."""
+    bitcode = compile_to_bitcode(envelope, platform=options["platform"], opt_level=0, emit_debug=True)
+    instance = build_executable(BitcodeString(bitcode), build_dir=folder, debug=True, **options)
+    return instance, compile_to_bitcode(envelope, platform=options["platform"])
 
 
 def build_lowered(bitcode: bytes) -> Binary:
@@ -118,8 +145,8 @@ def adopt(instance: SeleneInstance) -> Binary:
     return _unpack(_pack(instance))
 
 
-def _pack(instance: SeleneInstance) -> bytes:
-    traits = dataclasses.asdict(read_traits(upstream.bitcode(instance)))
+def _pack(instance: SeleneInstance, known: Traits | None = None) -> bytes:
+    traits = dataclasses.asdict(known or read_traits(upstream.bitcode(instance)))
     header = json.dumps({"folders": list(map(str, instance.library_search_dirs)), "traits": traits})
     return header.encode() + b"\n" + instance.executable.read_bytes()
 

@@ -8,14 +8,15 @@ from pathlib import Path
 
 from selene_sim.event_hooks import CircuitExtractor
 
-from shotgate._model.circuit import Record
+from shotgate._model.circuit import Kind, Record
 from shotgate._model.costs import Costs, ShotCost, billed_units
+from shotgate._quantum.gates import turn_count
 from shotgate._selene import upstream
 from shotgate._selene.launching import launch
 from shotgate._selene.replaying import Replayer
 from shotgate._selene.sampling import Sampler
 
-_ADDING_DEPTH = ("Rxy", "Rz", "Rzz", "Rpp", "Measurement")
+_GATES = {"Rxy": Kind.RXY, "Rz": Kind.RZ, "Rzz": Kind.RZZ, "Rpp": Kind.RPP}
 
 
 def costs_of_records(replayer: Replayer, chances: Mapping[Record, float]) -> Costs:
@@ -41,16 +42,17 @@ def costs_of_shots(sampler: Sampler, shots: int) -> Costs:
 
 def _cost(trace_files: Iterable[Path]) -> ShotCost:
     live = peak = deepest = 0
-    seen: Counter[str] = Counter()
+    seen: Counter[object] = Counter()
     depth: defaultdict[int, int] = defaultdict(int)
-    for name, wires in (operation for file in trace_files for operation in upstream.traced_operations(file)):
+    for name, wires, angles in (operation for file in trace_files for operation in upstream.traced_operations(file)):
         seen[name] += 1
         if name == "QAlloc":
             live, depth[wires[0]] = live + 1, 0
             peak = max(peak, live)
         elif name == "QFree":
             live -= 1
-        elif name in _ADDING_DEPTH:
+        elif name in _GATES or name == "Measurement":
+            seen[name in _GATES and turn_count(_GATES[name], angles)] += 1
             level = 1 + max(depth[wire] for wire in wires)
             depth.update(dict.fromkeys(wires, level))
             deepest = max(deepest, level)
@@ -64,4 +66,6 @@ def _cost(trace_files: Iterable[Path]) -> ShotCost:
         billed_units=billed_units(
             turns=seen["Rxy"], two_qubit_gates=pairs, resets=seen["Reset"], measurements=measurements
         ),
+        t_gates=seen["t_gates"],
+        rotations=seen["rotations"],
     )

@@ -4,11 +4,11 @@ import signal
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from shotgate._errors import CutShort, Location, ProgramPanicked, ShotgateError
+from shotgate._errors import PANICKED, CutShort, Location, ProgramPanicked, ShotgateError
 from shotgate._model.limits import outgrown
 from shotgate._model.program import Program
 from shotgate._selene import upstream
@@ -53,15 +53,13 @@ class Failure:
     stderr: str = ""
     # What ended the emulator, if it crashed.
     crash: signal.Signals | None = None
-    # The native call stack, innermost first: a file and an address for each frame.
-    frames: tuple[tuple[str, int], ...] = ()
 
     def error(self, program: Program) -> ShotgateError:
         """The failure in the user's terms."""
         match self.cause:
             case Cause.PANIC:
                 return ProgramPanicked(
-                    f"The program panicked: {self.message}",
+                    f"{PANICKED}: {self.message}",
                     help="Fix the cause, or set `panics: count` if a panic is an expected outcome.",
                     location=_line_with(self.message, program.sources) or program.location,
                 )
@@ -122,8 +120,6 @@ def read_failure(exception: str, entries: Iterator[tuple[str, list[Any]]]) -> Fa
     message = tag.removeprefix("EXIT:INT:")
     logs = [Path(tag.removeprefix(upstream.STDERR_TAG)) for tag in details if tag.startswith(upstream.STDERR_TAG)]
     stderr = "".join(log.read_text(errors="replace")[-2000:] for log in logs).strip()
-    stack = takewhile(lambda entry: entry[0].startswith(upstream.FRAME_TAG), entries)
-    frames = tuple((tag.removeprefix(upstream.FRAME_TAG), address) for tag, (address,) in stack)
     ended_by = -min(map(upstream.exit_code, logs), default=0)
     # SIGTERM is how Selene itself ends an emulator that has failed.
     crash = next((each for each in signal.Signals if each == ended_by and each != signal.SIGTERM), None)
@@ -141,4 +137,4 @@ def read_failure(exception: str, entries: Iterator[tuple[str, list[Any]]]) -> Fa
         cause = Cause.LOST
     else:
         cause = Cause.EMULATOR
-    return Failure(cause=cause, message=message, stderr=stderr, crash=crash, frames=frames)
+    return Failure(cause=cause, message=message, stderr=stderr, crash=crash)

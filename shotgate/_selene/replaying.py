@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import selene_core
 
-from shotgate._errors import Location, ShotgateError
+from shotgate._errors import ShotgateError
 from shotgate._model.circuit import Circuit, Kind, Operation, Record
 from shotgate._model.outcomes import Shot
 from shotgate._model.program import Program
 from shotgate._model.registers import Mark
-from shotgate._selene import plugins, upstream
+from shotgate._selene import plugins
 from shotgate._selene.failures import Cause, Failure
 from shotgate._selene.launching import Ran, launch
 
@@ -105,7 +105,8 @@ class Replayer:
         """The trace of each script."""
         if not self.program.binary.traits.reads_shot_number:
             scripts = [Script(script.record) if script.shot_number else script for script in scripts]
-            if not self._known:
+            # For a long program that nothing steers, one replay may be all that is wanted.
+            if not self._known and (self.program.binary.traits.steered or len(scripts) > 1):
                 # This launch ends at the first panic, at no loss.
                 self._launch([*scripts[:_RECORDS_PER_LAUNCH], *_SHORT_SCRIPTS], 0)
         waiting = list(dict.fromkeys(scripts))
@@ -134,16 +135,22 @@ class Replayer:
 
     @contextlib.contextmanager
     def options(
-        self, records: Sequence[Record], most: int = MAX_OPERATIONS, seconds: float | None = None
+        self,
+        records: Sequence[Record],
+        most: int = MAX_OPERATIONS,
+        seconds: float | None = None,
+        stacks: Path | None = None,
     ) -> Iterator[tuple[dict[str, Any], Path]]:
         """What to pass to `launch` to replay these records, and the file that the log will be in.
 
-        A shot fails after `most` operations, or `seconds` of processor time.
+        A shot fails after `most` operations, or `seconds` of processor time. Call stacks go to any `stacks` file.
         """
         with tempfile.TemporaryDirectory() as folder:
             (script := Path(folder, "records")).write_bytes(b"".join(r.translate(_AS_TEXT) + b"\n" for r in records))
             (log := Path(folder, "log")).touch()
-            plugin = _ReplayPlugin(arguments=[str(script), str(log), *plugins.limit_arguments(most, seconds)])
+            plugin = _ReplayPlugin(
+                arguments=[str(stacks or "-"), str(script), str(log), *plugins.limit_arguments(most, seconds)]
+            )
             qubits = self.program.qubit_limit or _QUBITS
             yield {"simulator": plugin, "n_qubits": qubits, "n_shots": len(records), "random_seed": 0}, log
 
@@ -197,13 +204,6 @@ class Replayer:
                 self._lengths.add(len(record))
             self._known.setdefault(script, trace)
 
-    def lines_of(self, script: Script, operation: int) -> list[Location]:
-        """The calls that led to one operation of a shot, innermost first. Empty unless it was built with lines."""
-        # The plugin fails at that operation, and Selene reports the call stack.
-        with self.options([script.record], operation, _SECONDS) as (options, _):
-            [ran] = launch(self.program, shot_offset=script.shot_number, **options)
-        return upstream.source_lines(ran.failure.frames, self.program.binary.file) if ran.failure else []
-
 
 def circuit_from_log(digest: int, entries: plugins.Entries) -> Circuit:
     """The circuit that a plugin logged."""
@@ -222,7 +222,7 @@ _ahead: dict[Program, Replayer] = {}
 @functools.lru_cache(maxsize=8)
 def replayer_for(program: Program) -> Replayer:
     """The program's one Replayer, so that all its experiments share their traces."""
-    return _ahead.pop(program, None) or Replayer(program)
+    return program.replayer or _ahead.pop(program, None) or Replayer(program)
 
 
 def replay_ahead(programs: Iterable[Program]) -> None:

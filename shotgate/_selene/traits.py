@@ -5,10 +5,9 @@ import struct
 
 import llvmlite.binding
 
-from shotgate._model.program import Traits
+from shotgate._model.program import OUTPUTS_STATE, Traits
 from shotgate._quantum.gates import is_quarter_turn
 
-OUTPUTS_STATE = "it outputs a state vector"
 _GATE_CALL = re.compile(r"call void @___(?:rxy|rzz|rz|rp|rpp)\((.*)\)")
 _ANGLE = re.compile(r"double (?:\w+ )*?(%[^,]+|[^ ,]+)(?:,|$)")
 _TAG = re.compile(r'c"(?:\\[0-9A-F]{2}|\\\\|.)USER:(?!STATE|QIRARRAY|QIRTUPLE)[A-Z_]+:(.*)"')

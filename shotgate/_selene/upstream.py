@@ -5,16 +5,21 @@ A shortcut that is missing gives way to the public route. tests/selene/test_upst
 
 import contextlib
 import gzip
+import itertools
 import json
 import os
 import platform
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgpack
 import selene_core.build_utils.utils
 from hugr import Hugr
+from hugr.debug_info import DISubprogram
+from hugr.metadata import HugrDebugInfo
+from hugr.ops import FuncDefn
 from hugr.package import Package
 from hugr.passes.composable import ComposablePass, PassResult
 from selene_argreader_plugin import ArgProvider
@@ -22,7 +27,7 @@ from selene_argreader_plugin.provider import RunInputs, ShotInput
 from selene_formats.trace_stream import iter_trace_stream_records
 from selene_sim.instance import SeleneInstance
 from selene_sim.process import SeleneProcess
-from selene_sim.result_handling.exception_encoding import EXCEPTION_TYPE_PREFIX, STDERR_PREFIX, TRACE_PREFIX
+from selene_sim.result_handling.exception_encoding import EXCEPTION_TYPE_PREFIX, STDERR_PREFIX
 from selene_sim.stack_trace import StackTrace
 from tket.passes import Normalize, PytketHugrPass
 
@@ -31,7 +36,8 @@ from shotgate._selene.fresh_pass import run_in_fresh_process
 from shotgate._workers import inside
 
 # With `parse_results=False`, the only mode that keeps bools apart from ints, errors arrive as these tags.
-FAILURE_TAG, STDERR_TAG, FRAME_TAG = EXCEPTION_TYPE_PREFIX, STDERR_PREFIX, TRACE_PREFIX
+FAILURE_TAG, STDERR_TAG = EXCEPTION_TYPE_PREFIX, STDERR_PREFIX
+_ADDRESSES_AT_ONCE = 20_000
 _TRACE_HEADER = {"format": "selene.trace.msgpack", "format_version": 1}
 _ARGUMENTS_VARIABLE = "SELENE_ARGREADER_INPUT_FILE"
 _symbolize, _wait = StackTrace.symbolize, SeleneProcess.wait
@@ -125,17 +131,33 @@ def providing(arguments: Mapping[str, Any], turns: Sequence[ArgumentTurn] = ()) 
         yield lambda: os.environ.pop(_ARGUMENTS_VARIABLE, None)
 
 
-def source_lines(frames: Iterable[tuple[str, int]], executable: Path) -> list[Location]:
-    """The lines of a native call stack that have one, innermost first."""
-    stack = StackTrace()
-    for module, address in frames:
-        stack.add_entry(Path(module), address)
-    _symbolize(stack, executable)
-    return [Location(Path(symbol.filename), symbol.line) for entry in stack.entries for symbol in entry.symbols]
+def with_whole_debug_records(package: Package) -> bytes | None:
+    """The package, serialised, if a record had to be completed. Guppy leaves out a field for a loaded circuit, and
+    Selene's compiler requires it.
+    """
+    changed = False
+    for data in (data for module in package.modules for _, data in module.nodes() if isinstance(data.op, FuncDefn)):
+        if isinstance(record := data.metadata.get(HugrDebugInfo), DISubprogram) and record.scope_line is None:
+            data.metadata[HugrDebugInfo], changed = replace(record, scope_line=record.line_no), True
+    return package.to_bytes() if changed else None
 
 
-def traced_operations(file: Path) -> Iterator[tuple[str, tuple[int, ...]]]:
-    """The name and the qubits of each operation that the program asked for."""
+def symbols_at(executable: Path, addresses: Iterable[int]) -> dict[int, list[Location]]:
+    """The line of each address, and then those of the calls that it was inlined into."""
+    found = {}
+    # Selene's symboliser takes them on its command line.
+    for batch in itertools.batched(sorted(addresses), _ADDRESSES_AT_ONCE):
+        stack = StackTrace()
+        for address in batch:
+            stack.add_entry(executable, address)
+        _symbolize(stack, executable)
+        for entry in stack.entries:
+            found[entry.address] = [Location(Path(s.filename), s.line, s.column) for s in entry.symbols]
+    return found
+
+
+def traced_operations(file: Path) -> Iterator[tuple[str, tuple[int, ...], tuple[float, ...]]]:
+    """The name, the qubits and the angles of each operation that the program asked for."""
     for record in _trace_records(file):
         if not record or "event" not in record or record["source"]["kind"] != "UserProgram":
             continue
@@ -143,9 +165,9 @@ def traced_operations(file: Path) -> Iterator[tuple[str, tuple[int, ...]]]:
         if event["kind"] == "Gate":
             # An allocation that found no free qubit is logged too, with none.
             if event["qubits"]:
-                yield event["gate_name"], tuple(event["qubits"])
+                yield event["gate_name"], tuple(event["qubits"]), tuple(event["params"])
         elif event["kind"] in ("Measurement", "Reset") and record.get("instruction") != "FutureRead":
-            yield event["kind"], (event["qubit"],)
+            yield event["kind"], (event["qubit"],), ()
 
 
 def _trace_records(file: Path) -> Iterator[Any]:

@@ -23,6 +23,8 @@ class Alteration:
 
     # Text to read in place of each of these files.
     texts: Mapping[Path, str] = field(default_factory=dict)
+    # Otherwise it is an error if the program never imports one of them.
+    may_be_unused: bool = False
     # For Guppy source: gives a function's new definition, or None to leave it alone.
     rewrite: Callable[[UserFunction], ast.FunctionDef | None] | None = None
     # Another program altogether.

@@ -48,7 +48,12 @@ def from_package(
     def built() -> Program:
         reads_arguments = "read_arg" in operations
         binary = build(
-            envelope, target=platform, optimization=optimise, reads_arguments=reads_arguments, with_lines=with_lines
+            package,
+            envelope,
+            target=platform,
+            optimization=optimise,
+            reads_arguments=reads_arguments,
+            with_lines=with_lines,
         )
         return Program(
             binary=binary,
@@ -56,6 +61,7 @@ def from_package(
             platform=platform,
             qubit_limit=qubit_limit,
             counts_qubits=counts_qubits,
+            without_lines=None if with_lines else Program.without_lines,
             **known,
         )
 

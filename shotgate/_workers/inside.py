@@ -54,6 +54,12 @@ def show_progress(phase: str, done: int, total: int) -> None:
         _channel.send(("progress", (phase, done, total)))
 
 
+def show_result(result: object) -> None:
+    """Hand over a part of the task's result at once, which an interrupt would otherwise lose."""
+    if _channel:
+        _channel.send(("result", result))
+
+
 @contextlib.contextmanager
 def building() -> Iterator[None]:
     """Stop the task's clock: a toolchain's first build takes a minute, and that isn't the program's doing."""

@@ -173,6 +173,10 @@ class Workers:
             if kind == "progress":
                 worker.progress = result
                 continue
+            if kind == "result":
+                if self._progress:
+                    self._progress.finished("", result)
+                continue
             if worker.building_since is not None:
                 worker.deadline += now - worker.building_since
             worker.building_since = now if kind == "building" else None

@@ -79,9 +79,9 @@ def test_emulators_arguments_traces_and_failures(tmp_path, monkeypatch):
         assert len(before - set(os.environ)) == 1
     assert f"{upstream.FAILURE_TAG}SelenePanicError" in entries
     assert any(tag.startswith(upstream.STDERR_TAG) for tag in entries)
-    kinds = [kind for kind, _ in upstream.traced_operations(Path(entries["TRACE"][0]))]
+    kinds = [kind for kind, *_ in upstream.traced_operations(Path(entries["TRACE"][0]))]
     monkeypatch.setattr(upstream, "_TRACE_HEADER", {"format": "another"})
-    assert [kind for kind, _ in upstream.traced_operations(Path(entries["TRACE"][0]))] == kinds
+    assert [kind for kind, *_ in upstream.traced_operations(Path(entries["TRACE"][0]))] == kinds
     assert kinds == ["QAlloc", "Reset", "Rxy", "Measurement", "QFree"]
 
 

@@ -11,7 +11,6 @@ from shotgate._backends.base import Backend, Declined
 from shotgate._backends.outcomes.result_tree import Forecast, ResultTree
 from shotgate._backends.outcomes.selene import shot_cost
 from shotgate._model.circuit import Circuit, Kind
-from shotgate._model.costs import Costs
 from shotgate._model.evidence import Evidence, OperationCounts
 from shotgate._model.experiment import Experiment, Need, NeedCounts, NeedOutcomes
 from shotgate._model.outcomes import Shot
@@ -99,9 +98,10 @@ def _shots_of_unvisited(experiment: Experiment) -> list[Shot]:
     return continued_shots(experiment, random.Random(0).choices(records, masses, k=count))
 
 
-def _costs(experiment: Experiment, tree: ResultTree) -> Costs:
+def _counts(experiment: Experiment, tree: ResultTree) -> OperationCounts:
     chances = {trace.record: tree.path_chances[digest] for digest, trace in tree.paths.items()}
-    return costs_of_records(replayer_for(experiment.program), chances)
+    costs = costs_of_records(replayer_for(experiment.program), chances)
+    return OperationCounts(costs=costs, records=chances, simulator="quest")
 
 
 class IdealExact(Backend):
@@ -132,9 +132,9 @@ class IdealExact(Backend):
             if declined.partial and declined.partial.unvisited < 0.5 and tree.frontier():
                 declined.partial.weights = dict.fromkeys(_shots_of_unvisited(experiment), 0.0) | tree.weights
             if isinstance(need, NeedCounts):
-                declined.costs = _costs(experiment, tree).weights
+                declined.costs = _counts(experiment, tree).costs.weights
             raise
         if isinstance(need, NeedCounts):
-            return OperationCounts(costs=_costs(experiment, tree), simulator="quest")
+            return _counts(experiment, tree)
         distribution.simulator = "quest"
         return distribution

@@ -8,14 +8,12 @@ from shotgate._backends.base import Backend, declining
 from shotgate._backends.states.branch import Discard
 from shotgate._backends.states.branches import Branches
 from shotgate._backends.states.input_sweep import InputSweep
-from shotgate._errors import Location
-from shotgate._model.circuit import Record
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need
-from shotgate._model.program import Program
 from shotgate._model.registers import Values
 from shotgate._model.state_questions import Coverage, Discards, NeedDiscards
-from shotgate._selene.replaying import Script, replayer_for
+from shotgate._selene.call_stacks import stack_of
+from shotgate._selene.replaying import Script
 
 
 class AmplitudeDiscards(Backend):
@@ -33,7 +31,7 @@ class AmplitudeDiscards(Backend):
             look = functools.partial(_dirtiest, sweep, need)
             found, worst = look(need.coverage) if need.coverage else sweep.judged(look)[0]
         if need.with_lines and worst and worst.operation is not None:
-            found.line = _line_of(experiment.program, worst.record, worst.operation)
+            found.stack = stack_of(experiment.program, Script(worst.record), worst.operation)
         return found
 
 
@@ -52,10 +50,3 @@ def _dirtiest(sweep: InputSweep, need: NeedDiscards, coverage: Coverage) -> tupl
             break
     found.dirty_inputs = len(dirty)
     return found, worst
-
-
-def _line_of(program: Program, record: Record, operation: int) -> Location | None:
-    """The user's own line, or else the innermost that is in a library's file and not in Guppy's."""
-    calls = replayer_for(program).lines_of(Script(record), operation)
-    others = (each for each in calls if each.file.suffix == ".py" and "guppylang" not in each.file.parts)
-    return program.first_own(calls) or next(others, None)

@@ -10,11 +10,19 @@ from shotgate._backends.base import Backend, Declined, declining
 from shotgate._backends.states.branch_walk import BranchWalk, WalkedPath, require_repeatable, require_single
 from shotgate._backends.states.readings import sample_for_panics
 from shotgate._backends.states.selecting import QubitSelector, nothing_met
+from shotgate._errors import CannotFollow
 from shotgate._model.circuit import Kind, Operation, Record
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need
 from shotgate._model.registers import ENTERING, LEAVING, Mark
-from shotgate._model.state_questions import Expectations, Fidelity, NeedExpectations, NeedFidelity, ReadQubits
+from shotgate._model.state_questions import (
+    Expectations,
+    Fidelity,
+    NeedExpectations,
+    NeedFidelity,
+    NeedOnQubits,
+    ReadQubits,
+)
 from shotgate._quantum.bit_order import starting_bits
 from shotgate._quantum.gates import clifford_images
 from shotgate._quantum.paulis import letters_of
@@ -48,9 +56,19 @@ class Stabilizers(Backend):
             states = _TableauWalk(experiment, need.qubits).states(selector)
             found = _expectations(need, states) if isinstance(need, NeedExpectations) else _fidelity(need, states)
         if need.qubits.tag and need.qubits.given is None:
-            sample_for_panics(experiment, need)
+            _look_for_later_panics(experiment, need)
         found.accepted = selector.accepted
         return found
+
+
+def _look_for_later_panics(experiment: Experiment, need: NeedOnQubits) -> None:
+    """A state is read at its tag, and the program may panic after that. Raises if it does."""
+    try:
+        for path in _TableauWalk(experiment, ReadQubits()).paths():
+            if (failure := path.trace.failure) and is_fatal(failure, counts_panics=experiment.counts_panics):
+                raise failure.error(experiment.program)
+    except (Declined, CannotFollow):
+        sample_for_panics(experiment, need)
 
 
 @dataclass(kw_only=True)
@@ -110,12 +128,16 @@ class _TableauWalk(BranchWalk[_TableauPath]):
         self._start = starting_bits(borrowed, experiment.endian)
         self._ended = self._most = 0
 
-    def states(self, selector: QubitSelector) -> Iterator[_TableauState]:
+    def paths(self) -> Iterator[_TableauPath]:
         trace = self.trace(b"")
         each = cost_model.LAUNCH + cost_model.TABLEAU_OPERATION * len(trace.circuit.operations)
         self._most = max(1, int(cost_model.BRANCHES_ALLOWANCE / each))
         for path in self.ends(_TableauPath(trace=trace, simulator=_stim().TableauSimulator())):
             self._ended += 1
+            yield path
+
+    def states(self, selector: QubitSelector) -> Iterator[_TableauState]:
+        for path in self.paths():
             if state := self._state(path, selector):
                 yield state
         if not selector.met:
@@ -145,6 +167,9 @@ class _TableauWalk(BranchWalk[_TableauPath]):
     def reset(self, path: _TableauPath, wire: int) -> None:
         if path.simulator.peek_z(qubit := path.qubit(wire)):
             path.simulator.reset_z(qubit)
+        elif self._read.tag and self._read.given:
+            # A later result may reveal how it collapsed, which the state at the tag would have to reflect.
+            raise Declined("it resets a qubit that is in superposition")
         else:
             del path.qubits[wire]
 

@@ -1,8 +1,8 @@
 """Faults and sweeps, in words."""
 
-from shotgate._files import shown
 from shotgate._model.circuit import Kind, Operation
 from shotgate._model.faults import Fault, FaultSweep, Witness
+from shotgate._model.lines import at_stack
 from shotgate._quantum.paulis import letters_of
 
 
@@ -24,8 +24,7 @@ def witness(found: Witness) -> str:
     """One fatal set and what follows, with each line that is known."""
     parts = []
     for fault in found.faults:
-        line = found.lines.get(fault.operation)
-        where = f" at {shown(line.file)}:{line.line}" if line else ""
+        where = at_stack(found.stacks[fault.operation]) if found.stacks else ""
         parts.append(fault_text(fault, found.harm.route.operations[fault.operation]) + where)
     text = f"{', then '.join(parts) or 'a shot with no fault'} {found.consequence}".removesuffix(".")
     return f"{text[0].upper()}{text[1:]}."

@@ -1,13 +1,12 @@
 """The assertion that a program discards only qubits that are back at 0."""
 
-import contextlib
 from dataclasses import replace
 from typing import ClassVar, Literal, cast
 
 from shotgate._checks.base import Context
 from shotgate._checks.states.base import QubitCheck, no_free_register, tally, with_coverage
+from shotgate._checks.states.dirty_discards import BlamedDiscard, dirtiest_discard
 from shotgate._errors import ShotgateError
-from shotgate._files import shown
 from shotgate._model.circuit import record_phrase
 from shotgate._model.finding import Finding
 from shotgate._model.registers import named_values, values_text
@@ -48,19 +47,12 @@ class CleanAncillas(QubitCheck):
                 would_pass=frozenset(["empty", "random"] if borrowed else ["random"]),
                 weaknesses=no_free_register(borrowed) if found.examined else (_nothing_discarded(),),
             )
-        line = _line(found, need, subject) if context.explain else None
+        coverage = Coverage(inputs=[found.values], drawn_branches=found.coverage.drawn_branches)
+        worst = replace(need, limit=found.chance * (1 - 1e-6))
+        blamed = dirtiest_discard(worst, coverage, subject) if context.explain else BlamedDiscard()
         circumstances = f"{values_text(named_values(found.values, borrowed))}{record_phrase(found.record)}"
-        witness = f"{line or 'the program'} discards a qubit that is 1 with probability {found.chance:.4g}"
+        witness = f"{blamed.place or 'the program'} discards a qubit that is 1 with probability {found.chance:.4g}"
         if borrowed:
             witness += f" (so for {tally(found.dirty_inputs, len(found.coverage.inputs), found.coverage)})"
-        return replace(finding, witness=f"{circumstances.removeprefix(', ')}: {witness}" if circumstances else witness)
-
-
-def _line(found: Discards, need: NeedDiscards, subject: Subject) -> str | None:
-    """Operations carry no line, so this meets the dirty qubit again on a build that has lines."""
-    coverage = Coverage(inputs=[found.values], drawn_branches=found.coverage.drawn_branches)
-    again = replace(need, with_lines=True, coverage=coverage, limit=found.chance * (1 - 1e-6), explain=False)
-    with contextlib.suppress(ShotgateError):
-        if line := cast(Discards, subject.ask(again)).line:
-            return f"{shown(line.file)}:{line.line}"
-    return None
+        witness = f"{circumstances.removeprefix(', ')}: {witness}" if circumstances else witness
+        return replace(finding, witness=witness, blamed=blamed.line, notes=blamed.notes)

@@ -14,13 +14,22 @@ from shotgate._checks.base import BLUNTEST_MULTIPLE, SHARPEST_MULTIPLE, Context
 from shotgate._checks.holding import means_exactly
 from shotgate._checks.specifications import SpecificationField, keyword_names, raised
 from shotgate._checks.states.base import QubitCheck, borrowed_registers, no_free_register, tally, with_coverage
+from shotgate._checks.states.dirty_discards import BlamedDiscard, dirtiest_discard
 from shotgate._checks.states.user_functions import constants_in, falls_off_its_end
 from shotgate._checks.values import suggestion
 from shotgate._errors import ShotgateError
 from shotgate._model.circuit import record_phrase
 from shotgate._model.finding import Finding, Quantity
 from shotgate._model.registers import Register, Values, named_values, values_text
-from shotgate._model.state_questions import INPUT_DETECT, Images, NeedImages, Registers, SamplePlan, WrongImage
+from shotgate._model.state_questions import (
+    INPUT_DETECT,
+    Coverage,
+    Images,
+    NeedDiscards,
+    NeedImages,
+    Registers,
+    SamplePlan,
+)
 from shotgate._model.subject import Subject
 from shotgate._quantum.bit_order import bits_of, opposite, values_of
 from shotgate._quantum.spelling import phase_text
@@ -148,9 +157,10 @@ class Computes(QubitCheck):
             finding = with_coverage(finding, coverage, plan.detect, context.alpha)
             if finding.verdict is Verdict.FAIL:
                 count = f"{tally(wrong, len(counted), coverage)} {'is' if wrong == 1 else 'are'} wrong"
-                witness = f"{_first_mistake(found, function, registers)} ({count})"
-                hints = tuple(_hints(found.wrong_images, function, registers, subject.endian))
-                return replace(finding, witness=witness, notes=hints)
+                blamed = self._blamed(found, subject, context)
+                witness = f"{_first_mistake(found, function, registers, blamed.place)} ({count})"
+                hints = (*_hints(found, function, registers, subject.endian), *blamed.notes)
+                return replace(finding, witness=witness, blamed=blamed.line, notes=hints)
             if coverage.drawn_inputs and not plan.holds_limit:
                 note = (
                     f"A pass must rule out {BLUNTEST_MULTIPLE} times the limit, and the inputs that there is time "
@@ -158,6 +168,14 @@ class Computes(QubitCheck):
                 )
                 return replace(finding, verdict=Verdict.INCONCLUSIVE, notes=(note,))
             return self._with_weaknesses(finding, function, counted, most, registers) if context.explain else finding
+
+    def _blamed(self, found: Images, subject: Subject, context: Context) -> BlamedDiscard:
+        """The discard that tells two inputs apart, if that is what is wrong."""
+        first = None if found.wrong_images else found.wrong_phases[0]
+        if not (context.explain and first and first.phase is None and first.by_discard):
+            return BlamedDiscard()
+        coverage = Coverage(inputs=[first.values, first.anchor], drawn_branches=found.coverage.drawn_branches)
+        return dirtiest_discard(NeedDiscards(limit=1.0, **self._sampling(context)), coverage, subject)
 
     def _plan(self, allow: float, affordable: int, alpha: float) -> SamplePlan:
         if not allow:
@@ -207,7 +225,7 @@ def _sample_plan(allow: float, detect: float, alpha: float) -> tuple[int, int]:
     return next((size, most) for size, most in plans if binom.cdf(most, size, detect) <= alpha)
 
 
-def _first_mistake(found: Images, function: _Specified, registers: Sequence[Register]) -> str:
+def _first_mistake(found: Images, function: _Specified, registers: Sequence[Register], discard: str | None) -> str:
     if found.wrong_images:
         values, record, got, chance = found.wrong_images[0]
         wanted = function.output(values) or ()
@@ -218,16 +236,15 @@ def _first_mistake(found: Images, function: _Specified, registers: Sequence[Regi
     values, record, anchor, phase, by_discard = found.wrong_phases[0]
     if phase is None:
         culprit = "a discarded qubit" if by_discard else "a measurement"
+        culprit = f"the qubit discarded at {discard}" if discard else culprit
         fault = f"{culprit} can tell this input from {function.text(anchor)}, which ruins their superposition"
     else:
         fault = f"its phase is off by {phase_text(phase)} from that of {function.text(anchor)}"
     return f"{function.text(values)}{record_phrase(record)}: the output is right, but {fault}"
 
 
-def _hints(
-    mistakes: Sequence[WrongImage], function: _Specified, registers: Sequence[Register], endian: str
-) -> Iterator[str]:
-    other = opposite(endian)
+def _hints(found: Images, function: _Specified, registers: Sequence[Register], endian: str) -> Iterator[str]:
+    other, mistakes = opposite(endian), found.wrong_images
 
     def turned(values: Values) -> Values:
         return values_of(bits_of([values], registers, endian)[:, 0], registers, other)
@@ -238,7 +255,9 @@ def _hints(
         except ShotgateError:
             return False
 
-    if not mistakes:
+    if not mistakes and any(each.phase is None for each in found.wrong_phases):
+        yield "Every output tried has the right bits. Uncompute what holds on to the input before it is let go."
+    elif not mistakes:
         yield "Every output tried has the right bits. Only if the input is never a superposition, use `phases: any`."
     elif fits(lambda values, got: function.output(turned(values)) == turned(got)):
         yield f"The first wrong outputs would be right with `endian: {other}`."

@@ -55,7 +55,7 @@ class Observable(OneStateCheck):
             message = "`equals` needs a `tolerance`, in the observable's own units."
             raise ShotgateError(message, help="Add one, such as 0.0016 for chemical accuracy.", field=("equals",))
         limits = [abs(getattr(self, key) or 0) for key in (*self.bound_fields, *self.threshold_fields)]
-        # Context that aren't at hand are taken to have room for any bounds.
+        # Terms that aren't at hand are taken to have room for any bounds.
         self._bounded(read_terms(self.terms.value) if is_written(self.terms) else {"Z": 1 + 4 * sum(limits)})
 
     def _bounded(self, terms: Mapping[str, float]) -> _ObservableMean:

@@ -25,7 +25,7 @@ _ENTRY = np.dtype(
         ("digest", np.uint64),
     ]
 )
-END, SHOT, RXY, RZ, RZZ, RPP, RESET, MEASURE = range(8)
+END, SHOT, RXY, RZ, RZZ, RPP, RESET, MEASURE, FRAME = range(9)
 
 type Entries = NDArray[np.void]
 
@@ -44,7 +44,7 @@ def compile_plugin(name: str, library: Path, *flags: str) -> None:
 
 @functools.cache
 def _cache_key(name: str) -> str:
-    sources = b"".join(file.read_bytes() for file in (_FOLDER / f"{name}.c", _FOLDER / "log.h"))
+    sources = b"".join(file.read_bytes() for file in (_FOLDER / f"{name}.c", *sorted(_FOLDER.glob("*.h"))))
     return hashlib.sha256(toolchain().encode() + sources).hexdigest()
 
 

@@ -11,7 +11,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-enum { END, SHOT, RXY, RZ, RZZ, RPP, RESET, MEASURE };
+enum { END, SHOT, RXY, RZ, RZZ, RPP, RESET, MEASURE, FRAME };
 
 /* A SHOT entry comes before that shot's operations. An END entry follows the last. */
 typedef struct {

@@ -1,15 +1,18 @@
 /* A Selene simulator that simulates nothing. It answers each measurement from a record, and logs the operations.
  *
- * Arguments: the file of records, one line of 0s and 1s for each shot; the log; and the most operations and
- * microseconds in a shot, after which it fails. Past the end of a record it flips coins, which fall the same way in
- * every shot. */
+ * Arguments: a log for call stacks, or `-` for none; the file of records, one line of 0s and 1s for each shot; the
+ * log; and the most operations and microseconds in a shot, after which it fails. Past the end of a record it flips
+ * coins, which fall the same way in every shot. */
+#define _GNU_SOURCE
 #include "log.h"
+#include "stacks.h"
 #include "selene/simulator.h"
 
 #define REMEMBERED 4096
 
 typedef struct {
   Log log;
+  Stacks *stacks;
   FILE *records;
   char *record;
   size_t room, length, measured, most_operations;
@@ -18,6 +21,7 @@ typedef struct {
 
 static SeleneErrno note(Replay *self, uint32_t kind, uint64_t first, uint64_t second, double theta, double phi) {
   append(&self->log, digested(&self->log, kind, first, second, theta, phi));
+  if (self->stacks) log_stack(self->stacks, kind);
   return self->log.used - self->log.shot - 1 > self->most_operations ? -1 : 0;
 }
 
@@ -54,6 +58,7 @@ static const char *name(void) { return "Replay"; }
 static SeleneErrno init(void **handle, uint64_t qubits, uint32_t argc, const char *const *argv) {
   Replay *self = *handle = calloc(1, sizeof(Replay));
   if (!self) return -1;
+  if (strcmp(argv[argc - 5], "-") && !(self->stacks = open_stacks(argv[argc - 5]))) return -1;
   self->records = fopen(argv[argc - 4], "r");
   self->log.file = open(argv[argc - 3], O_RDWR);
   self->most_operations = strtoull(argv[argc - 2], NULL, 10);
@@ -68,6 +73,7 @@ static SeleneErrno shot_start(void *instance, uint64_t shot, uint64_t seed) {
   self->length = (size_t)line - 1;
   self->measured = 0;
   start_shot(&self->log);
+  if (self->stacks) start_shot(&self->stacks->log);
   return 0;
 }
 

@@ -13,7 +13,7 @@ from shotgate._checks.values import suggestion
 from shotgate._errors import Location, ShotgateError
 from shotgate._model.limits import QUBIT_LIMITS
 from shotgate._sources.circuits.from_pytket import steps_of
-from shotgate._sources.circuits.listing import BARRIER, MEASURE, RESET, Conditional, Listing, Step
+from shotgate._sources.circuits.listing import BARRIER, MEASURE, RESET, Conditional, Listing, Step, at_line
 from shotgate._sources.circuits.qasm_syntax import Node, statements, value_of
 
 _STANDARD = "qelib1.inc"
@@ -49,7 +49,7 @@ def read_qasm(text: str, file: Path) -> Listing:
     reader, steps = _QasmReader(), list[Step | Conditional]()
     for statement in statements(text, file):
         try:
-            steps += reader.read(statement)
+            steps += [at_line(step, statement.meta.line) for step in reader.read(statement)]
         except RecursionError:
             location = Location(file, statement.meta.line)
             raise ShotgateError("This nests too deeply.", help="Flatten it.", location=location) from None
@@ -59,6 +59,7 @@ def read_qasm(text: str, file: Path) -> Listing:
         quantum={name: len(places) for name, places in reader.registers["qreg"].items()},
         classical={name: len(places) for name, places in reader.registers["creg"].items()},
         steps=steps,
+        declared_at=reader.declared_at,
     )
 
 
@@ -90,6 +91,7 @@ class _QasmReader:
     def __init__(self) -> None:
         self.gates = dict(_BUILT_IN)
         self.registers: dict[str, dict[str, range]] = {"qreg": {}, "creg": {}}
+        self.declared_at: dict[str, int] = {}
         self._calls = 0
 
     def read(self, statement: Node) -> Iterator[Step | Conditional]:
@@ -99,6 +101,7 @@ class _QasmReader:
                 self._include(parts[0].strip('"'))
             case "qreg" | "creg":
                 self._declare(statement.data, str(parts[0]), int(parts[1]))
+                self.declared_at[str(parts[0])] = statement.meta.line
             case "gate" | "opaque":
                 # Exporters define gates that only some copies of the library have. The file's own definition counts.
                 if (known := self.gates.get(parts[0])) and known.is_users:

@@ -18,6 +18,8 @@ class Step(NamedTuple):
     qubits: tuple[int, ...] = ()
     values: tuple[float, ...] = ()
     bits: tuple[int, ...] = ()
+    # Its statement's line, if it comes from a file.
+    line: int = 0
 
 
 class Conditional(NamedTuple):
@@ -37,6 +39,8 @@ class Listing:
     steps: Sequence[Step | Conditional]
     # For a qubit that ends on another's wire, that wire.
     ending_on: Mapping[int, int] = field(default_factory=dict)
+    # The line that declares each register, if they come from a file.
+    declared_at: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def measures(self) -> bool:
@@ -48,3 +52,10 @@ def flattened(steps: Iterable[Step | Conditional]) -> Iterator[Step]:
     """Every step, conditional or not."""
     for step in steps:
         yield from flattened(step.steps) if isinstance(step, Conditional) else [step]
+
+
+def at_line(step: Step | Conditional, line: int) -> Step | Conditional:
+    """The step, knowing its statement's line."""
+    if isinstance(step, Conditional):
+        return step._replace(steps=[at_line(each, line) for each in step.steps])
+    return step._replace(line=line)

@@ -2,6 +2,7 @@
 
 import itertools
 import keyword
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from guppylang.std.platform import barrier
 from guppylang.std.qsystem import helios
 
 from shotgate._errors import ShotgateError
+from shotgate._model.lines import CIRCUIT_FILE
 from shotgate._sources.circuits.listing import BARRIER, COPY, MEASURE, RESET, SET, Conditional, Listing, Step, flattened
 from shotgate._sources.guppy.importing import register_source
 
@@ -26,17 +28,21 @@ _NAMES = {
 _serial = itertools.count()
 
 
-def guppy_function(listing: Listing) -> GuppyFunctionDefinition[..., Any]:
-    """A function that does what the circuit does, up to a global phase."""
+def guppy_function(listing: Listing) -> tuple[GuppyFunctionDefinition[..., Any], tuple[int, ...]]:
+    """A function that does what the circuit does, up to a global phase; and the statement behind each of its lines."""
     if not listing.quantum:
         raise ShotgateError("The circuit has no qubits.", help="Check that this is the right program.")
     signature, lines = (_program if listing.measures else _subroutine)(listing, _Writer(listing))
     text = f"@_guppy\ndef circuit{signature}:\n" + "".join(f"    {line}\n" for line in lines)
-    register_source(filename := f"<shotgate circuit {next(_serial)}>", text)
+    register_source(filename := f"{CIRCUIT_FILE} {next(_serial)}>", text)
     names: dict[str, Any] = dict(_NAMES)
     exec(compile(text, filename, "exec"), names)
-    function: GuppyFunctionDefinition[..., Any] = names["circuit"]
-    return function
+    origins = (re.search(r"# (\d+)$", line) for line in text.splitlines())
+    return names["circuit"], tuple(int(origin[1]) if origin else 0 for origin in origins)
+
+
+def _from_line(code: str, line: int) -> str:
+    return f"{code}  # {line}"
 
 
 def _places(widths: Mapping[str, int]) -> dict[str, range]:
@@ -50,7 +56,12 @@ def _variables(letter: str, places: Iterable[int]) -> str:
 
 def _program(listing: Listing, writer: "_Writer") -> tuple[str, list[str]]:
     qubits = range(sum(listing.quantum.values()))
-    lines = [*(f"_q{qubit} = qubit()" for qubit in qubits), *writer.body()]
+    lines = [
+        _from_line(f"_q{qubit} = qubit()", listing.declared_at.get(name, 0))
+        for name, its in _places(listing.quantum).items()
+        for qubit in its
+    ]
+    lines += writer.body()
     lines += [f"_discard(_q{qubit})" for qubit in qubits if qubit not in writer.consumed]
     lines += [
         f"_output({name!r}, array({', '.join(map(writer.bit, bits))}))"
@@ -89,10 +100,10 @@ class _Writer:
         for position, step in enumerate(self._steps):
             if isinstance(step, Step) and position in final:
                 self.consumed.add(step.qubits[0])
-                yield f"_b{step.bits[0]} = _measure(_q{step.qubits[0]}).read()"
+                yield _from_line(f"_b{step.bits[0]} = _measure(_q{step.qubits[0]}).read()", step.line)
             elif isinstance(step, Step) and step.name == RESET and step.qubits[0] in self.consumed:
                 self.consumed.remove(step.qubits[0])
-                yield f"_q{step.qubits[0]} = qubit()"
+                yield _from_line(f"_q{step.qubits[0]} = qubit()", step.line)
             else:
                 yield from self._lines(step)
 
@@ -102,7 +113,7 @@ class _Writer:
             if inner := [f"    {line}" for each in step.steps for line in self._lines(each)]:
                 yield from (f"if {' & '.join(tests) or True}:", *inner)
         elif step.name == MEASURE:
-            yield f"_b{step.bits[0]} = _project_z(_q{step.qubits[0]}).read()"
+            yield _from_line(f"_b{step.bits[0]} = _project_z(_q{step.qubits[0]}).read()", step.line)
         elif step.name in (SET, COPY):
             yield f"_b{step.bits[-1]} = {bool(step.values[0]) if step.name == SET else self.bit(step.bits[0])}"
         elif step.name == BARRIER:
@@ -110,7 +121,7 @@ class _Writer:
                 yield f"_barrier({_variables('q', live)})"
         else:
             values = "".join(f", _angle({value!r})" for value in step.values)
-            yield f"_{step.name}({_variables('q', step.qubits)}{values})"
+            yield _from_line(f"_{step.name}({_variables('q', step.qubits)}{values})", step.line)
 
 
 def _final_measurements(steps: Sequence[Step | Conditional]) -> set[int]:

@@ -43,6 +43,9 @@ def compile_program(request: Request) -> Compiled:
             program, arguments = call_factory(root, arguments)
         location = definition_site(program) or definition_site(root)
         compiled = _compile_any(program, arguments, request)
+        if request.with_lines and request.ref.live is not None:
+            # Nothing was imported, so only the code itself shows which files it is in.
+            imported = list(dict.fromkeys(function.file for function in Reach(root).functions))
     return replace(compiled, build=lambda: replace(compiled.build(), location=location, sources=tuple(imported)))
 
 
@@ -87,7 +90,9 @@ def compile_circuit(listing: Listing, arguments: dict[str, Any], request: Reques
             help="Put the control in the circuit, and compare that.",
             field=("controlled",),
         )
-    return _from_function(guppy_function(listing), arguments, request)
+    function, lines = guppy_function(listing)
+    compiled = _from_function(function, arguments, request)
+    return replace(compiled, build=lambda: replace(compiled.build(), statement_lines=lines))
 
 
 def _level_of(passes: Sequence[object]) -> str:
@@ -115,9 +120,11 @@ def _from_function(
         passes_now, later = own.passes, "minimal"
     else:
         passes_now, later = (OptimizationLevel(applied).passes(), "minimal") if entry.arguments else ([], applied)
-    package, specs = _compile(OptimizerInstance(entry.function, passes_now), request.with_lines)
+    with contextlib.ExitStack() as stack:
+        comptime_stacks = stack.enter_context(upstream.noting_comptime_calls()) if request.with_lines else []
+        package, specs = _compile(OptimizerInstance(entry.function, passes_now), request.with_lines)
     _check_arguments(specs, entry.arguments)
-    if request.with_lines and request.form != "outcomes":
+    if request.form == "discarding":
         reset_before_discards(package)
     return from_package(
         package,
@@ -127,6 +134,7 @@ def _from_function(
         qubit_limit=settings.qubits or entry.expected_qubits,
         with_lines=request.with_lines,
         arguments={**entry.arguments, **entry.switches},
+        comptime_stacks=tuple(comptime_stacks),
         returned=entry.returned,
         drops_a_value=entry.drops_a_value,
         registers=entry.registers,

@@ -11,6 +11,7 @@ from guppylang.std.debug import state_output
 
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis
+from shotgate._model.lines import GENERATED_FILE
 from shotgate._model.outcomes import READOUT_TAG
 from shotgate._model.registers import ENTERING, LEAVING, Form, Register
 from shotgate._quantum.bit_order import starting_bits
@@ -135,7 +136,7 @@ class _Body:
 
     def entrypoint(self, function: GuppyFunction, parameters: str = "") -> GuppyFunction:
         text = f"@_guppy\ndef read_out({parameters}) -> None:\n" + "".join(f"    {line}\n" for line in self.lines)
-        register_source(filename := f"<shotgate read-out {next(_serial)}>", text)
+        register_source(filename := f"{GENERATED_FILE} read-out {next(_serial)}>", text)
         names: dict[str, Any] = {**_NAMES, **self.literals.names, "_program": function}
         exec(compile(text, filename, "exec"), names)
         entrypoint: GuppyFunction = names["read_out"]

@@ -33,6 +33,44 @@ def insert_chosen(q: quantum.qubit, chosen: int, number_of_x: int, number_of_z: 
         quantum.s(q)
 
 
+@guppy
+@no_type_check
+def chosen_gate(q: quantum.qubit, number: int) -> None:
+    """Apply one of the CHOSEN_GATES."""
+    if number == 0:
+        quantum.h(q)
+    elif number == 1:
+        quantum.x(q)
+    elif number == 2:
+        quantum.z(q)
+    elif number == 3:
+        quantum.s(q)
+    elif number == 4:
+        quantum.sdg(q)
+    elif number == 5:
+        quantum.y(q)
+    elif number == 6:
+        quantum.t(q)
+    elif number == 7:
+        quantum.tdg(q)
+    elif number == 8:
+        quantum.v(q)
+    elif number == 9:
+        quantum.vdg(q)
+
+
+@guppy
+@no_type_check
+def chosen_pair_gate(first: quantum.qubit, second: quantum.qubit, number: int) -> None:
+    """Apply CX one way, CX the other way, or CZ."""
+    if number == 0:
+        quantum.cx(first, second)
+    elif number == 1:
+        quantum.cx(second, first)
+    else:
+        quantum.cz(first, second)
+
+
 @upstream.argument_reader(BASIS_SWITCH)
 @no_type_check
 def read_basis() -> int:
@@ -53,6 +91,8 @@ def rotate_as_chosen(q: quantum.qubit, index: int) -> None:
 HELPERS: dict[str, object] = {
     f"{HELPER}read_switch": read_switch,
     f"{HELPER}insert_chosen": insert_chosen,
+    f"{HELPER}chosen_gate": chosen_gate,
+    f"{HELPER}chosen_pair_gate": chosen_pair_gate,
     f"{HELPER}angle": angle,
     **{f"{HELPER}{gate}": getattr(quantum, gate) for gate in HELPER_GATES},
     **{f"{HELPER}functional_{gate}": getattr(functional, gate) for gate in HELPER_GATES},

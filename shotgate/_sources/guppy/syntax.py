@@ -15,7 +15,9 @@ GATES = {
     "toffoli": 3,
 }
 # The gates that edited code can call as helpers, whether or not the user's file imports them.
-HELPER_GATES = ("cx", "cz", "rx", "ry", "s", "sdg", "t", "tdg", "v", "vdg", "x", "z")
+HELPER_GATES = ("ch", "cx", "cy", "cz", "h", "rx", "ry", "rz", "s", "sdg", "t", "tdg", "v", "vdg", "x", "y", "z")
+# The gates that `chosen_gate` applies, in the order of their numbers.
+CHOSEN_GATES = ("h", "x", "z", "s", "sdg", "y", "t", "tdg", "v", "vdg")
 
 
 @dataclass(frozen=True)

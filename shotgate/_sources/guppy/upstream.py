@@ -4,7 +4,11 @@ Guppy has no public way to inspect a definition, which harnesses and mutants nee
 tests/selene/test_upstream.py fails when one of these names changes.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import contextlib
+import copy
+import itertools
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -17,7 +21,9 @@ from guppylang_internals.decorator import hugr_op
 from guppylang_internals.definition.function import RawFunctionDef
 from guppylang_internals.engine import DEF_STORE, ENGINE
 from guppylang_internals.error import GuppyError
+from guppylang_internals.frame_util import get_calling_frame
 from guppylang_internals.span import to_span
+from guppylang_internals.tracing import function as tracing
 from guppylang_internals.tys.builtin import get_array_length, get_element_type, is_array_type
 from guppylang_internals.tys.const import ConstValue
 from guppylang_internals.tys.qubit import contain_qubit_ty, is_qubit_ty
@@ -27,6 +33,7 @@ from hugr.std.int import int_t
 from selene_sim.instance import SeleneInstance
 
 from shotgate._errors import Location
+from shotgate._model.lines import FIRST_COMPTIME_COLUMN, MOST_COMPTIME_STACKS
 from shotgate._sources.guppy.shapes import QUBIT, Parameter, Shape, Signature
 
 
@@ -134,3 +141,31 @@ def check_arguments(specs: Sequence[Any], arguments: Mapping[str, object]) -> No
 def emulator_parts(emulator: EmulatorInstance) -> tuple[SeleneInstance, Sequence[Any]]:
     """The executable and argument types in a library's emulator, so that we can stream its shots."""
     return emulator._instance, emulator._arg_specs
+
+
+@contextlib.contextmanager
+def noting_comptime_calls() -> Iterator[list[tuple[Location, ...]]]:
+    """Inside, each call that comptime code makes has its Python stack listed, and its place in the list as its column.
+
+    Guppy itself gives a call that is made by a plain Python helper the line of the comptime function's `def`.
+    """
+    stacks: dict[tuple[Location, ...], int] = {}
+    found, find = list[tuple[Location, ...]](), tracing._find_call_site
+
+    def find_and_note(calling_func_node: Any) -> Any:
+        frames = (frame for frame, _ in traceback.walk_stack(get_calling_frame()))
+        inside = itertools.takewhile(lambda frame: frame.f_code is not tracing.trace_function.__code__, frames)
+        stack = tuple(Location(Path(frame.f_code.co_filename), frame.f_lineno) for frame in inside)
+        if stack not in stacks and len(found) < MOST_COMPTIME_STACKS:
+            stacks[stack] = len(found)
+            found.append(stack)
+        site: Any = copy.copy(find(calling_func_node))
+        if stack in stacks:
+            site.col_offset = site.end_col_offset = FIRST_COMPTIME_COLUMN + stacks[stack]
+        return site
+
+    tracing._find_call_site = find_and_note
+    try:
+        yield found
+    finally:
+        tracing._find_call_site = find

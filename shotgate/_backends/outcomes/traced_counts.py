@@ -1,0 +1,67 @@
+"""The backends that count a program's operations with no simulator, and so at any width."""
+
+import random
+from dataclasses import replace
+
+from shotgate import _cost_model as cost_model
+from shotgate._backends.base import Backend, Declined, declining
+from shotgate._model.evidence import Evidence, OperationCounts
+from shotgate._model.experiment import Experiment, Need, NeedCounts
+from shotgate._model.limits import QUBIT_LIMITS
+from shotgate._quantum.gates import clifford_images
+from shotgate._selene.counting import costs_of_records
+from shotgate._selene.replaying import Script, replayer_for
+from shotgate._selene.straight import only_trace
+from shotgate._selene.tracing import tracer_for
+
+
+class StraightCounts(Backend):
+    """Where nothing steers the program, one trace speaks for every shot, whatever the noise."""
+
+    exact = True
+
+    def serves(self, experiment: Experiment, need: Need) -> bool:
+        return isinstance(need, NeedCounts) and experiment.program.binary.traits.why_not_straight is None
+
+    def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
+        # Raises if the basis doesn't fit the program.
+        tracer = tracer_for(experiment)
+        with declining():
+            records = {only_trace(experiment).record: 1.0}
+        return OperationCounts(costs=costs_of_records(tracer.replayer, records), records=records)
+
+
+class ProbedCounts(Backend):
+    """For a program that no simulator can hold: the costs of paths that made-up results take."""
+
+    def serves(self, experiment: Experiment, need: Need) -> bool:
+        return isinstance(need, NeedCounts) and experiment.simulator == "auto"
+
+    def cost(self, experiment: Experiment, need: Need, ceiling: float) -> float:
+        [trace] = replayer_for(experiment.program).replay([b""])
+        circuit = trace.circuit
+        if circuit.width <= QUBIT_LIMITS["quest"] or all(clifford_images(*each[::2]) for each in circuit.gates):
+            raise Declined("its shots can be simulated")
+        return 0.0
+
+    def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
+        program = experiment.program
+        [first] = replayer_for(program).replay([b""])
+        length, generator = max(len(first.record), 8), random.Random(0)
+        affordable = cost_model.PROBED_SHOTS / (cost_model.COUNTED_OPERATION * len(first.circuit.operations))
+        coins = [
+            bytes(generator.getrandbits(1) for _ in range(length)) for _ in range(int(min(need.shots, affordable)))
+        ]
+        made_up = list(dict.fromkeys([bytes(length), b"\1" * length, first.record, *coins]))
+        traces = replayer_for(program).run([Script(record, number) for number, record in enumerate(made_up)])
+        if not all(trace.followed for trace in traces):
+            raise Declined("it is too wide to simulate, and some results send it round a loop for ever")
+        if (failure := traces[0].failure) and all(trace.failure for trace in traces):
+            raise failure.error(program)
+        records = dict.fromkeys(made_up, 1.0)
+        costs = replace(costs_of_records(replayer_for(program), records), shots=len(records))
+        note = (
+            f"It is too wide to simulate, so {len(records):,} shots were counted with made-up results: all 0s, all 1s "
+            "and coin flips. Real results may take other paths."
+        )
+        return OperationCounts(costs=costs, records=records, notes=[note])

@@ -1,0 +1,90 @@
+"""Looking for the one-place edits that would make failing tests pass."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+
+from shotgate._commands.run import RunOptions, finish
+from shotgate._engine.passes import run_ideal
+from shotgate._engine.planning import Plan, plan_of
+from shotgate._engine.programs import Build, build_tests
+from shotgate._errors import PANICKED, ShotgateError
+from shotgate._files import shown
+from shotgate._mutation.repairs.candidate import Candidate, source_text
+from shotgate._mutation.repairs.confirming import Standing, repairs_it
+from shotgate._mutation.repairs.screening import list_candidates, screened
+from shotgate._report.model import Report
+from shotgate._report.repairs import Repair, RepairSearch
+from shotgate._suite.model import SuiteTest
+from shotgate._workers.pool import Task, Workers
+
+# For each test. Each of those that are built alone takes about a second.
+MOST_EDITS, _MOST_BUILT_ALONE, _MOST_CONFIRMED, _MOST_REPAIRS = 5000, 100, 200, 12
+
+
+def repair(plan: Plan, most_edits: int, only: Sequence[Path], workers: Workers) -> Report:
+    """Run the ideal pass, and look for repairs of each test that fails or panics. No file is changed."""
+    report = plan.new_report(Report(command="mutate", repair_searches=[]))
+    # A test that isn't selected mustn't break either.
+    selected = {test.name for test in plan.tests}
+    others = [test for test in plan_of(list(plan.known.values())).tests if test.name not in selected]
+    builds = build_tests([Build(test=test) for test in (*plan.tests, *(others if selected else ()))], workers)
+    standings = list(itertools.starmap(Standing, zip(builds, run_ideal(builds, workers), strict=True)))
+    passing, searches = [each for each in standings if each.results.clean], []
+    for standing in standings[: len(plan.tests)]:
+        standing.results.add_to(report)
+        panicked = any(error.message.startswith(PANICKED) for error in standing.results.errors)
+        if panicked or any(check.failed for check in standing.results.checks):
+            searches.append(search := RepairSearch(test=standing.build.test.name))
+            candidates = _candidates(standing.build.test, most_edits, only, search, workers)
+            report.repairs += _repairs(candidates, standing, passing, search, workers)
+    report.repair_searches = searches
+    return finish(report, plan, RunOptions())
+
+
+def _candidates(
+    test: SuiteTest, most: int, only: Sequence[Path], search: RepairSearch, workers: Workers
+) -> list[Candidate]:
+    [found] = workers.map("Finding edits", [Task(functools.partial(list_candidates, test), test.settings.timeout)])
+    if isinstance(found, ShotgateError):
+        search.notes.append(found.message)
+        return []
+    folders = [path.resolve() for path in only]
+    found = [each for each in found if not folders or any(map(each.file.resolve().is_relative_to, folders))]
+    if len(found) > most:
+        search.notes.append(f"Only the likeliest {most:,} of {len(found):,} were tried. Use --only, or --max-mutants.")
+    return found[:most]
+
+
+def _repairs(
+    candidates: Sequence[Candidate],
+    failing: Standing,
+    passing: Sequence[Standing],
+    search: RepairSearch,
+    workers: Workers,
+) -> list[Repair]:
+    test = failing.build.test
+    hopeful, search.tried = screened(failing.build, failing.results, candidates, workers, most_alone=_MOST_BUILT_ALONE)
+    if left_out := len(candidates) - search.tried:
+        search.notes.append(f"{left_out:,} unlikely ones weren't tried, as each would take a build of its own.")
+    timeout = sum(each.build.test.settings.timeout for each in (failing, *passing))
+    confirmed, done = list[Candidate](), 0
+    while done < min(len(hopeful), _MOST_CONFIRMED) and len(confirmed) < _MOST_REPAIRS:
+        batch = hopeful[done : done + max(workers.jobs, _MOST_REPAIRS - len(confirmed))]
+        tasks = [Task(functools.partial(repairs_it, each, failing, passing), timeout) for each in batch]
+        verdicts = workers.map("Confirming repairs", tasks)
+        confirmed += [each for each, verdict in zip(batch, verdicts, strict=True) if verdict is True]
+        done += len(batch)
+    if done < len(hopeful) or len(confirmed) > _MOST_REPAIRS:
+        search.notes.append("Less likely edits may make it pass too.")
+    return [
+        Repair(
+            test=test.name,
+            file=shown(each.file),
+            line=each.line,
+            description=each.description,
+            diff=each.diff(source_text(each.file)),
+        )
+        for each in confirmed[:_MOST_REPAIRS]
+    ]

@@ -1,0 +1,149 @@
+"""What each line of a program costs. Call all of this only in a worker."""
+
+import ast
+import functools
+import linecache
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from shotgate._backends.choosing import gather
+from shotgate._checks.resources import COUNTED_SHOTS
+from shotgate._engine.evaluating import Pass
+from shotgate._engine.programs import Build, ProgramKey
+from shotgate._errors import Location, ShotgateError
+from shotgate._model.basis import Basis
+from shotgate._model.circuit import Kind
+from shotgate._model.costs import NOUNS, TURNS, billed_units, credits_of
+from shotgate._model.evidence import OperationCounts
+from shotgate._model.experiment import Experiment, NeedCounts
+from shotgate._model.lines import CallStack, Frame, no_lines, why_no_line
+from shotgate._model.noise import Depolarizing
+from shotgate._model.program import Program
+from shotgate._quantum.channels import noise_at
+from shotgate._quantum.gates import turn_count
+from shotgate._selene.call_stacks import call_stacks
+from shotgate._selene.replaying import Script, replayer_for
+from shotgate._selene.sampling import Sampler
+from shotgate._selene.straight import only_trace
+
+# What can be shared out among lines, as reports name it. Qubits and depth can't.
+LINE_COUNTS = {
+    **{name: NOUNS[name] for name in ("one_qubit_gates", "two_qubit_gates", "measurements", *TURNS)},
+    "hqc": "HQC",
+}
+_MOST_NAMED = 3
+
+# The mean of each figure for a shot.
+type Figures = defaultdict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LineCosts:
+    """The figures of a program's operations, by the user's own lines in their call stacks, innermost first."""
+
+    by_calls: Mapping[tuple[Location, ...], Figures]
+    # 0 if every path was followed.
+    shots: int
+    notes: Sequence[str]
+
+    def summed[Key](self, keys: Callable[[tuple[Location, ...]], Iterable[Key]]) -> dict[Key, Figures]:
+        """The figures of each key that some calls have. Recursion counts an operation once."""
+        totals: dict[Key, Figures] = {}
+        for calls, figures in self.by_calls.items():
+            for key in dict.fromkeys(keys(calls)):
+                for name, value in figures.items():
+                    totals.setdefault(key, defaultdict(float))[name] += value
+        return totals
+
+    def by_own_line(self) -> dict[Location, Figures]:
+        """The figures of the operations whose innermost line each is."""
+        return self.summed(lambda calls: calls[:1])
+
+
+def own_calls(stack: CallStack, program: Program) -> tuple[Location, ...]:
+    """The user's lines in a stack. What Shotgate adds around a function is put at the function's own line."""
+    return tuple(frame.location for frame in stack if frame.is_users) or tuple(filter(None, [program.location]))
+
+
+def line_costs(build: Build, basis: Basis | None = None, noise: Depolarizing | None = None) -> LineCosts:
+    """The costs of the unoptimised build's ideal shots. With `noise`, they include the faults that it would cause."""
+    need = NeedCounts(basis=basis or Basis(), shots=COUNTED_SHOTS, with_lines=True)
+    experiment = Pass(build=build.including([ProgramKey.of(need)]), assertions=()).experiment(need)
+    if reason := (program := experiment.program).without_lines:
+        raise no_lines(reason)
+    chances, shots, notes = _paths(experiment, need)
+    scripts, total = list(chances), math.fsum(chances.values())
+    by_calls = defaultdict[tuple[Location, ...], Figures](lambda: defaultdict(float))
+    for script, trace, stacks in zip(
+        scripts, replayer_for(program).run(scripts), call_stacks(program, scripts), strict=True
+    ):
+        operations = (
+            (id(stack), kind, angles) for stack, (kind, _, angles) in zip(stacks, trace.circuit.operations, strict=True)
+        )
+        calls = {id(stack): stack for stack in stacks}
+        for (stack, kind, angles), count in Counter(operations).items():
+            figures = by_calls[own_calls(calls[stack], program)]
+            for name, value in _figures(kind, angles, noise).items():
+                figures[name] += value * count * chances[script] / total
+    return LineCosts(by_calls=dict(by_calls), shots=shots, notes=notes)
+
+
+def _paths(experiment: Experiment, need: NeedCounts) -> tuple[dict[Script, float], int, Sequence[str]]:
+    """The weight of each path, how many shots they come from, and any notes on those."""
+    if experiment.program.binary.traits.why_not_straight is None:
+        return {Script(only_trace(experiment).record): 1.0}, 0, ()
+    counts = cast(OperationCounts, gather(experiment, need))
+    if counts.records:
+        chances = {Script(record, number): chance for number, (record, chance) in enumerate(counts.records.items())}
+        return chances, counts.costs.shots, counts.notes
+    shots = Sampler(experiment).logged(0, need.shots, {})
+    return {Script(shot.record, shot.number): 1.0 for shot in shots}, len(shots), counts.notes
+
+
+def _figures(kind: Kind, angles: tuple[float, ...], noise: Depolarizing | None) -> dict[str, float]:
+    pairs, measurements = int(kind in (Kind.RZZ, Kind.RPP)), int(kind is Kind.MEASURE)
+    units = billed_units(
+        turns=kind is Kind.RXY, two_qubit_gates=pairs, resets=kind is Kind.RESET, measurements=measurements
+    )
+    figures = {
+        "one_qubit_gates": float(kind in (Kind.RXY, Kind.RZ)),
+        "two_qubit_gates": pairs,
+        "measurements": measurements,
+        "hqc": credits_of(units),
+    }
+    if turn := turn_count(kind, angles):
+        figures[turn] = 1
+    if noise:
+        figures["faults"] = noise_at(kind, noise).faults
+    return figures
+
+
+def dearest_lines(build: Build, basis: Basis, name: str) -> str:
+    """A sentence on the lines that most of this count comes from, or on why they aren't known."""
+    try:
+        costs = {line: figures[name] for line, figures in line_costs(build, basis).by_own_line().items()}
+    except ShotgateError as error:
+        return why_no_line(error)
+    lines = sorted(filter(costs.__getitem__, costs), key=lambda line: -costs[line])[:_MOST_NAMED]
+    parts = [f"{Frame(line).place} in `{enclosing_function(line)}` ({costs[line]:,.6g})" for line in lines]
+    return f"As it is written, the most {LINE_COUNTS[name]} in a shot come from {', '.join(parts) or 'no line'}."
+
+
+def enclosing_function(line: Location) -> str:
+    """The name of the innermost function around a line, or else of its file."""
+    spans = _functions(str(line.file if line.file.name.startswith("<") else line.file.absolute()))
+    return next((name for first, last, name in spans if first <= line.line <= last), line.file.stem)
+
+
+@functools.lru_cache(maxsize=64)
+def _functions(file: str) -> list[tuple[int, int, str]]:
+    """The first line, the last and the name of each, with inner ones before those around them."""
+    if not file.endswith((".py", ">")):
+        return []
+    nodes = (
+        node for node in ast.walk(ast.parse("".join(linecache.getlines(file)))) if isinstance(node, ast.FunctionDef)
+    )
+    return sorted(((node.lineno, node.end_lineno or node.lineno, node.name) for node in nodes), reverse=True)

@@ -1,0 +1,1 @@
+"""Looking for the one-place edits that make a failing test pass."""

@@ -1,0 +1,100 @@
+"""The line and the callers of every operation, from one launch of a build that has lines."""
+
+import functools
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from shotgate._errors import Location
+from shotgate._model.lines import CIRCUIT_FILE, FIRST_COMPTIME_COLUMN, GENERATED_FILE, CallStack, Frame, no_lines
+from shotgate._model.program import Program
+from shotgate._selene import plugins, upstream
+from shotgate._selene.launching import launch
+from shotgate._selene.replaying import Script, replayer_for
+
+# Enough for any replay that ends, though reading a stack takes far longer than the operation does.
+_SECONDS = 30.0
+_OUR_FOLDER, _PYTHONS_FOLDER = Path(__file__).parents[1], Path(tempfile.__file__).parent
+
+type _Addresses = tuple[int, ...]
+
+
+def call_stacks(program: Program, scripts: Sequence[Script]) -> list[list[CallStack]]:
+    """For each script, the stack of each of its operations. Raises, with the reason, where there are no lines."""
+    if program.without_lines:
+        raise no_lines(program.without_lines)
+    shots: list[list[_Addresses]] = []
+    while len(shots) < len(scripts):
+        shots += _launch(program, scripts[len(shots) :])
+    distinct = {addresses for shot in shots for addresses in shot}
+    symbols = upstream.symbols_at(program.binary.file, {address for each in distinct for address in each})
+    if distinct and not any(symbols.values()):
+        raise no_lines("this system's call stacks can't be read")
+    frames = {address: list(_frames(program, its)) for address, its in symbols.items()}
+    stacks = {each: tuple(frame for address in each for frame in frames[address]) for each in distinct}
+    return [[stacks[addresses] for addresses in shot] for shot in shots]
+
+
+def stack_of(program: Program, script: Script, operation: int) -> CallStack:
+    """The stack of one operation."""
+    [stacks] = call_stacks(program, [script])
+    return stacks[operation]
+
+
+def _launch(program: Program, scripts: Sequence[Script]) -> list[list[_Addresses]]:
+    """As many of the scripts as one launch takes: up to the first that ends the emulator, or to a gap in numbers."""
+    first = scripts[0].shot_number
+    if program.binary.traits.reads_shot_number:
+        gaps = (index for index, script in enumerate(scripts) if script.shot_number != first + index)
+        scripts = scripts[: next(gaps, len(scripts))]
+    records = [script.record for script in scripts]
+    with tempfile.NamedTemporaryFile() as log:
+        with replayer_for(program).options(records, seconds=_SECONDS, stacks=Path(log.name)) as (options, _):
+            ran = list(launch(program, shot_offset=first, **options))
+        logged = plugins.read_log(Path(log.name))
+    if (failure := ran[-1].failure) and (failure.crash or len(logged) < len(ran)):
+        raise failure.error(program)
+    known: dict[int, _Addresses] = {}
+    return [list(_addresses(entries, known)) for _, entries in logged[: len(ran)]]
+
+
+def _addresses(entries: plugins.Entries, known: dict[int, _Addresses]) -> Iterator[_Addresses]:
+    pending = []
+    for kind, word in zip(entries["kind"].tolist(), entries["digest"].tolist(), strict=True):
+        if kind == plugins.FRAME:
+            pending.append(word)
+        else:
+            yield known.setdefault(word, tuple(pending))
+            pending = []
+
+
+def _frames(program: Program, calls: Iterable[Location]) -> Iterator[Frame]:
+    for call in calls:
+        name, noted = str(call.file), (call.column or 0) - FIRST_COMPTIME_COLUMN
+        if 0 <= noted < len(program.comptime_stacks):
+            yield from _frames(program, program.comptime_stacks[noted])
+        elif CIRCUIT_FILE in name and program.location:
+            line = program.statement_lines[call.line - 1] or program.location.line
+            yield Frame(Location(program.location.file, line))
+        elif file := _own_files(program).get(_resolved(call.file)):
+            yield Frame(Location(file, call.line))
+        elif GENERATED_FILE not in name and _is_a_librarys(call.file):
+            yield Frame(Location(call.file, call.line), is_users=False)
+
+
+def _resolved(file: Path) -> Path:
+    """A notebook's cell has a name in <>, and no folder."""
+    return Path(file.name) if file.name.startswith("<") else file.resolve()
+
+
+@functools.lru_cache(maxsize=8)
+def _own_files(program: Program) -> dict[Path, Path]:
+    files = (*program.sources, *([program.location.file] if program.location else []))
+    return {_resolved(file): file for file in files}
+
+
+def _is_a_librarys(file: Path) -> bool:
+    is_guppys = not {"guppylang", "guppylang_internals"}.isdisjoint(file.parts)
+    return file.suffix == ".py" and not (
+        is_guppys or file.is_relative_to(_OUR_FOLDER) or file.parent == _PYTHONS_FOLDER
+    )
