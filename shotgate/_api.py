@@ -59,6 +59,11 @@ def implements(expected: object, **fields: Any) -> Check:
     return parse_check({**fields, "type": "unitary", "expected": expected})
 
 
+def equivalent(to: object, **fields: Any) -> Check:
+    """The program is proved to do what `to` does, which is any form of program. `fields` are those of `equivalent`."""
+    return parse_check({**fields, "type": "equivalent", "to": to})
+
+
 def prepares(expected: object = None, **fields: Any) -> Check:
     """The program prepares a state: a vector, or amplitudes by outcome. `fields` are those of `state`."""
     return parse_check({**fields, "type": "state", "expected": expected})

@@ -52,6 +52,17 @@ INPUT = 1.5e-5
 # Importing Stim, and one operation on its tableau.
 TABLEAU_SETUP, TABLEAU_OPERATION = 0.1, 1e-5
 
+# What contracting a light cone costs.
+
+# Importing cotengra, and laying out one operation of the circuit.
+CONES_SETUP, CONE_OPERATION = 0.3, 1e-5
+# One operation of a circuit that a shot has drawn: replaying it, reading it and pushing it through the others.
+DRAWN_OPERATION = 3e-5
+# One step of a contraction, each product in it, and each entry that it writes.
+CONTRACTION_STEP, CONTRACTION_PRODUCT, CONTRACTION_ENTRY = 1e-4, 5e-10, 2e-8
+# For each tensor: building it and finding a first order, one more greedy trial, and annealing the order.
+CONE_TENSOR, GREEDY_TRIAL, ANNEALING = 2e-4, 1e-5, 2e-2
+
 # What sweeping faults costs.
 
 # A launch with the plugin, and a shot with a few outputs.
@@ -74,6 +85,10 @@ PRECISION_ALLOWANCE = 20.0
 BRANCHES_ALLOWANCE, EXACT_BRANCHES_ALLOWANCE, NOISY_BRANCHES_ALLOWANCE = 10.0, 40.0, 30.0
 # Trying every input of a subroutine: with `method: auto`, and with `exact`.
 INPUTS_ALLOWANCE, EXACT_INPUTS_ALLOWANCE = 20.0, 60.0
+# Contracting light cones, where shots could serve as well.
+CONES_ALLOWANCE = 20.0
+# Simulating two circuits that didn't cancel.
+COMPARING_ALLOWANCE = 30.0
 # Following every result of a fault sweep, even where repeats would be cheaper.
 FAULTS_ALLOWANCE = 30.0
 

@@ -88,6 +88,10 @@ class TooEntangled(ShotgateError):
     """A state would take more memory than it may."""
 
 
+class OutOfReach(ShotgateError):
+    """No backend can answer this for a program so large."""
+
+
 class CannotFollow(ShotgateError):
     """The program's state can't be had, though it may still be sampled."""
 

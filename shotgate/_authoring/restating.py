@@ -38,7 +38,7 @@ def restate(build: Build, check: Check, row: CheckResult) -> Restatement:
     shots = row.shots
     if shots and value is not None and not isinstance(check, OutcomeCheck):
         raise ShotgateError("It was sampled only as far as its verdict, which is too rough for a new value.")
-    if isinstance(check, OutcomeCheck):
+    if isinstance(check, OutcomeCheck) and (value is None or row.outcomes or row.method != "exact"):
         seen = survey(build, check.read_basis, check.view, seconds=cost_model.RESTATING_SHOTS, purpose="update")
         total, shots = math.fsum(seen.weights.values()), seen.shots
         value = shares = {key: seen.weights[key] / total for key in sorted(seen.weights, key=natural_order)}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from shotgate._authoring.saved_circuits import unsaved
 from shotgate._authoring.snapshots import Fields
 from shotgate._authoring.state_snapshots import number_field
 from shotgate._backends.states.branch import Following
@@ -47,6 +48,8 @@ class Pinned:
 
     def in_memory(self) -> Fields:
         """The assertion, with no need of its files."""
+        if saved := self.fields.get("to"):
+            return self.fields | {"to": unsaved(self.files[saved].decode(), saved)}
         if (table := self.table) is not None:
             return self.fields | {"function": lambda **registers: table[_key(registers, table)]}
         return self.fields if self.matrix is None else self.fields | {"expected": self.matrix}

@@ -68,3 +68,12 @@ def declining() -> Iterator[None]:
         yield
     except (CannotFollow, TooEntangled) as error:
         raise Declined("its state can't be had", error=error) from None
+
+
+@contextlib.contextmanager
+def declining_quietly() -> Iterator[None]:
+    """The same, for a backend whose own limits the user needn't hear of."""
+    try:
+        yield
+    except CannotFollow:
+        raise Declined("it isn't one fixed circuit") from None

@@ -1,6 +1,8 @@
 """Every backend. Selene comes first among those that sample, because the others are priced against it."""
 
 from shotgate._backends.base import Backend
+from shotgate._backends.cones import backends as cones
+from shotgate._backends.equivalence.backend import Cancelling
 from shotgate._backends.faults.backend import InjectedFaults
 from shotgate._backends.outcomes import clifft, ideal_exact, noisy_exact, selene, traced_counts
 from shotgate._backends.states import (
@@ -26,6 +28,10 @@ BACKENDS: tuple[Backend, ...] = (
     measured_expectations.MeasuredExpectations(),
     fidelity.AmplitudeFidelity(),
     stabilizers.Stabilizers(),
+    cones.ConeExpectations(),
+    cones.DrawnExpectations(),
+    cones.ConeParities(),
+    Cancelling(),
     operators.AmplitudeOperator(),
     images.AmplitudeImages(),
     discards.AmplitudeDiscards(),

@@ -9,9 +9,10 @@ from shotgate._backends.base import Backend, Declined
 from shotgate._backends.catalog import BACKENDS
 from shotgate._backends.handing_over import explained, not_exact
 from shotgate._backends.outcomes.possible_reports import PILOT_SIZES, possible_reports
-from shotgate._errors import ShotgateError
+from shotgate._errors import OutOfReach, ShotgateError
 from shotgate._model.evidence import Distribution, Evidence, Outcomes, Shots
 from shotgate._model.experiment import Experiment, Need, NeedOutcomes
+from shotgate._selene.tracing import unproved_readout
 
 # However many shots a check would take, solving is worth no more than this many.
 _MOST_SHOTS_AVOIDED = 200_000
@@ -28,6 +29,7 @@ def gather(experiment: Experiment, need: Need) -> Evidence:
     if isinstance(evidence, Outcomes):
         shows_all = isinstance(evidence, Distribution) and experiment.noise is None
         evidence.possible = possible_reports(experiment, None if shows_all else _pilot)
+        evidence.unproved = unproved_readout(experiment)
         if computed := evidence.computed():
             computed.possible = evidence.possible
     return evidence
@@ -69,6 +71,7 @@ def _solve(experiment: Experiment, need: Need, solvers: Sequence[Backend], allow
             return backend.produce(experiment, need, max(allowance, backend.least_allowance))
         except Declined as declined:
             refusals.append(declined)
+    refusals.sort(key=lambda each: not isinstance(each.error, OutOfReach))
     return next((each for each in refusals if each.error or each.partial), refusals[0])
 
 
@@ -79,6 +82,8 @@ def _gather(experiment: Experiment, need: Need) -> Evidence:
     solved = _solve(experiment, need, solvers, cost_model.INSISTENT_ALLOWANCE if insists else 0.0) if solvers else None
     if isinstance(solved, Evidence):
         return solved
+    if solved and isinstance(solved.error, OutOfReach):
+        raise solved.error
     if solved and insists and (experiment.noise is None or not samplers):
         raise not_exact(solved, has_alternative=bool(samplers))
 
@@ -108,6 +113,8 @@ def _gather(experiment: Experiment, need: Need) -> Evidence:
         try:
             evidence = offer.backend.produce(experiment, need, math.inf)
         except Declined as refusal:
+            if isinstance(refusal.error, OutOfReach):
+                raise refusal.error from None
             refusals.append(refusal)
         else:
             return explained(evidence, experiment, solved, refusals)

@@ -22,13 +22,15 @@ def own_budget(job: Pass, assertion: Assertion, shots: int | None) -> Budget | N
     """The check's budget, or None if it is to be made from outcomes. Call it only in a worker."""
     test, context = job.test, job.context(assertion, "calibration")
     needs = assertion.check.needs(context)
-    if all(isinstance(need, NeedOutcomes) for need in needs):
-        return None
     experiments = [job.experiment(need, "calibration") for need in needs]
+    context, size = replace(context, seed=test.seed_for("calibration", assertion.name)), shots or _DEFAULT_SHOTS
     try:
-        evidence = [gather(experiment, need.stripped()) for experiment, need in zip(experiments, needs, strict=True)]
-        context = replace(context, seed=test.seed_for("calibration", assertion.name))
-        if (found := assertion.check.own_drift(evidence, context, shots or _DEFAULT_SHOTS)) is None:
+        if all(isinstance(need, NeedOutcomes) for need in needs):
+            found = assertion.check.direct_drift(context, size)
+        else:
+            evidence = [gather(each, need.stripped()) for each, need in zip(experiments, needs, strict=True)]
+            found = assertion.check.own_drift(evidence, context, size)
+        if found is None:
             return None
         allow = max(found.least_allow, rounded_up(found.bound * (1 + test.settings.slack), found.largest))
         if allow + found.gap >= found.largest:

@@ -11,17 +11,22 @@ from shotgate._changes.check_changes import check_changes, significant
 from shotgate._changes.grown_lines import name_grown_lines
 from shotgate._checks.outcomes.base import OutcomeCheck
 from shotgate._checks.resources import comparable_figures
+from shotgate._checks.states.equivalent import compared
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.passes import ideal_pass
-from shotgate._engine.programs import Build
+from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.surveying import survey
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis, WrittenBasis, basis_label
 from shotgate._model.costs import MEAN_ROUNDING, NOUNS, Average
+from shotgate._model.equivalence import EQUIVALENT_ALLOW, NeedEquivalence
+from shotgate._model.program import Program
 from shotgate._reading.reader import OutcomeView
 from shotgate._report.comparison import Change, ComparedTest, Comparison
 from shotgate._report.model import Problem, Report
+from shotgate._selene.straight import is_beyond_simulators
 from shotgate._sources.revision import Revision
+from shotgate._stats.evidence import with_rounding
 from shotgate._stats.moved import Weighed, distance_beyond_error
 from shotgate._suite.model import SuiteTest
 from shotgate._workers.pool import Task, Workers
@@ -40,7 +45,11 @@ def add_changes(
     report.errors += [Problem.of(each.error, each.head.test.name) for each in baselines if each.error]
     changed = {each.head.test.name: (each.base, each.head) for each in baselines if each.base}
     found = {name: _Found() for name in changed}
-    parts = [(name, *part) for name in changed for part in (("Outcomes", _outcomes), ("Counts", _counts))]
+    parts = [
+        (name, *part)
+        for name in changed
+        for part in (("Circuits", _circuits), ("Outcomes", _outcomes), ("Counts", _counts))
+    ]
     tasks = [
         Task(functools.partial(run, *changed[name]), changed[name][1].test.settings.timeout) for name, _, run in parts
     ]
@@ -67,6 +76,29 @@ def _compared(baseline: Baseline, found: Mapping[str, _Found]) -> ComparedTest:
     return ComparedTest(test=name, status="changed" if baseline.base else "unchanged", notes=notes)
 
 
+def _circuits(base: Build, head: Build) -> _Found:
+    """A proof that the two do the same, or else a bound on how far apart they are. Nothing if results steer one."""
+    if any(each.own and each.own.binary.traits.steered for each in (base, head)):
+        return _Found()
+
+    def other(*, with_lines: bool) -> Program:
+        key = ProgramKey(Basis(), form="marked", with_lines=with_lines)
+        return base.including([key]).program(key)
+
+    alpha, limit, names = head.test.settings.alpha, with_rounding(EQUIVALENT_ALLOW), ("this branch", "the base")
+    need = NeedEquivalence(other=other(with_lines=False), limit=limit, alpha=alpha, names=names)
+    found = compared(need, Pass(build=head, assertions=()).subject().ask, other)
+    if found.obstacle:
+        return _Found()
+    if found.upper <= limit:
+        drawn = f", on the draws of each of {found.drawn:,} shots" if found.drawn else ""
+        return _Found(notes=[f"It is proved the same as the base's{drawn}."])
+    change = Change(test=head.test.name, quantity="circuit", before=0, after=significant(found.upper, 9))
+    lead = "It differs from the base's." if found.lower > limit else "It couldn't be shown to do what the base's does."
+    words = " ".join(filter(None, [lead, found.witness, *found.hints]))
+    return _Found([change], [reason(ShotgateError(words), base.revision) if base.revision else words])
+
+
 def _views(test: SuiteTest) -> list[tuple[WrittenBasis, OutcomeView]]:
     """A basis and a view of whole outcomes, for each way in which the test's checks look at the program."""
     views = {}
@@ -79,6 +111,8 @@ def _views(test: SuiteTest) -> list[tuple[WrittenBasis, OutcomeView]]:
 
 def _outcomes(base: Build, head: Build) -> _Found:
     """The distance that the outcomes moved, in the view where that is furthest."""
+    if head.own and is_beyond_simulators(head.own):
+        return _Found()
     test, views, moves, sample_sizes = head.test, _views(head.test), [], []
     for written, view in views:
         read = Basis.of(written, view.outputs, frozenset(view.given or ()))

@@ -139,6 +139,10 @@ class Check(Strict, ABC):
     def describe(self) -> str:
         """What must hold, in a few words."""
 
+    def judge_directly(self, context: Context) -> Finding | None:
+        """The verdict from a narrower question to the subject, where its `needs` would cost too much. Else None."""
+        return None
+
     def _validate_limits(self) -> None:
         """Raise if the bounds and thresholds are missing, contradict each other or let every program pass."""
 
@@ -147,6 +151,10 @@ class Check(Strict, ABC):
 
     def own_drift(self, evidence: Sequence[Evidence], context: Context, shots: int) -> Measured | None:
         """Its drift under noise, from this many shots at most. None if that is to be read from its outcomes."""
+        return None
+
+    def direct_drift(self, context: Context, shots: int) -> Measured | None:
+        """The same, where `judge_directly` would serve."""
         return None
 
     def references(self) -> tuple[str, ...]:

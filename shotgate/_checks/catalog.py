@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from shotgate._checks import resources
 from shotgate._checks.base import Check
-from shotgate._checks.outcomes import averages, distributions, estimates, listed_states
-from shotgate._checks.states import clean_ancillas, computes, observable, state, unitary
+from shotgate._checks.outcomes import averages, distributions, estimates, listed_states, parity
+from shotgate._checks.states import clean_ancillas, computes, equivalent, observable, state, unitary
 from shotgate._checks.validation import validated
 from shotgate._checks.values import suggestion
 from shotgate._errors import ShotgateError
@@ -18,7 +18,7 @@ _CLASSES: tuple[type[Check], ...] = (
     listed_states.AllowedStates,
     listed_states.ForbiddenStates,
     averages.StateProbability,
-    averages.ExpectationValue,
+    parity.ExpectationValue,
     averages.Mean,
     estimates.ChiSquare,
     estimates.KlDivergence,
@@ -29,6 +29,7 @@ _CLASSES: tuple[type[Check], ...] = (
     state.State,
     clean_ancillas.CleanAncillas,
     observable.Observable,
+    equivalent.Equivalent,
 )
 CHECK_TYPES: dict[str, type[Check]] = {cls.model_fields["type"].default: cls for cls in _CLASSES}
 

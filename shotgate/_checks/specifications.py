@@ -15,7 +15,7 @@ from shotgate._errors import ShotgateError
 from shotgate._model.arrays import Complexes
 from shotgate._model.subject import Specification, Subject
 
-_NAMED = re.compile(r".+:[\w.]+|.+\.(npy|json|qasm)", re.IGNORECASE)
+_NAMED = re.compile(r".+:[\w.]+|.+\.(npy|json|qasm|hugr|ll|bc)", re.IGNORECASE)
 
 
 def _specification(value: Any) -> Specification:

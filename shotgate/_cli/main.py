@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from shotgate._cli import calibrate, completion, init, judge, merge, mutate, profile, run, update, validate
+from shotgate._cli import calibrate, completion, export, init, judge, merge, mutate, profile, run, update, validate
 from shotgate._report.inert import inert_output
 
 INTERRUPTED = 130
@@ -26,7 +26,7 @@ def shotgate(context: click.Context) -> None:
     context.with_resource(inert_output())
 
 
-for _module in (run, update, calibrate, mutate, profile, init, judge, merge, validate, completion):
+for _module in (run, update, calibrate, mutate, profile, init, export, judge, merge, validate, completion):
     shotgate.add_command(_module.command)
 
 

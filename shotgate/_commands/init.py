@@ -15,6 +15,7 @@ from shotgate._authoring.dormant_branches import fault_suggestion, has_dormant_b
 from shotgate._authoring.program_snapshots import Observed, observe
 from shotgate._authoring.snapshots import Fields
 from shotgate._authoring.subroutine_snapshots import Pinned, pin_subroutine
+from shotgate._authoring.wide_snapshots import pin_wide
 from shotgate._authoring.writing import to_yaml
 from shotgate._commands.run import RunOptions, run_tests
 from shotgate._engine.passes import ideal_pass
@@ -92,8 +93,8 @@ def draft_suite(program: str, arguments: Mapping[str, Any], output: Path | None,
         placeholder = {"assertions": [{"type": "allowed_states", "states": ["exit"]}]}
         return make_tests(placeholder | fields, Location(file), ref)[0]
 
-    observed = None
-    if not (pinned := _pinned_subroutine(test_of(entry), file.stem, workers)):
+    observed, (pinned, unseen) = None, _pinned_wide(test_of(entry), file.stem, workers)
+    if not (pinned := pinned or _pinned_subroutine(test_of(entry), file.stem, workers)):
         pinned = (observed := _observed(entry, test_of, file.stem, workers)).pinned
     assertions = [each.in_memory() for each in pinned]
     others = {file.with_name(name): data for each in pinned for name, data in each.files.items()}
@@ -106,7 +107,7 @@ def draft_suite(program: str, arguments: Mapping[str, Any], output: Path | None,
     suggestion = fault_suggestion(observed.in_z) if observed and dormant else ""
     weaknesses = [warning.message for warning in report.warnings if warning.weak]
     text = _text(entry, weaknesses, pinned, suggestion, _mutant_fields(mutant, test) if mutant else None)
-    cautions = [*(observed.cautions if observed else ()), *(each.caution for each in pinned if each.caution)]
+    cautions = [*(observed.cautions if observed else unseen), *(each.caution for each in pinned if each.caution)]
     cautions += [f"{each} The suite excuses that with `strict: false`." for each in weaknesses]
     return Draft(file, text, bool(mutant), dormant, report, others, cautions)
 
@@ -117,6 +118,17 @@ def _has_dormant_branch(test: SuiteTest, workers: Workers) -> bool:
     if isinstance(found, CutShort):
         raise found
     return found is True
+
+
+def _pinned_wide(test: SuiteTest, stem: str, workers: Workers) -> tuple[list[Pinned], list[str]]:
+    task = Task(functools.partial(pin_wide, Build(test=test), stem), test.settings.timeout)
+    [found] = workers.map("Observing", [task])
+    if isinstance(found, CutShort):
+        raise found
+    if not isinstance(found, tuple):
+        # Observing it in the usual way meets any other error again, and explains it.
+        return [], []
+    return found
 
 
 def _pinned_subroutine(test: SuiteTest, stem: str, workers: Workers) -> list[Pinned]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from shotgate._authoring.editing import Splice, decoded
+from shotgate._authoring.resaving import resaved, saved_file
 from shotgate._authoring.restating import Restatement, restate, stated_key
 from shotgate._authoring.rewriting import EditableSuite, Rewrite
 from shotgate._engine.evaluating import Pass
@@ -18,10 +19,14 @@ from shotgate._engine.programs import Build, build_tests
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import read_limited, shown, write_atomically
 from shotgate._report.model import CheckResult, Problem
+from shotgate._sources.program_files import MOST_CIRCUIT_MEGABYTES
 from shotgate._suite.discovery import suite_files
 from shotgate._suite.model import Assertion
 from shotgate._suite.yaml_tree import MAX_MEGABYTES
 from shotgate._workers.pool import Task, Workers
+
+# A diff of longer circuits would be slow to make, and nobody would read it.
+_LONGEST_COMPARED = 400
 
 
 @dataclass
@@ -43,7 +48,10 @@ class Update:
         """The lines of a unified diff."""
         for file, content in self.after.items():
             old, new = (decoded(each).splitlines() for each in (self.before[file], content))
-            yield from difflib.unified_diff(old, new, f"a/{shown(file)}", f"b/{shown(file)}", lineterm="")
+            if file.suffix.lower() == ".qasm" and len(old) + len(new) > _LONGEST_COMPARED:
+                yield f"{shown(file)}: a saved circuit of {len(old):,} lines becomes one of {len(new):,}."
+            else:
+                yield from difflib.unified_diff(old, new, f"a/{shown(file)}", f"b/{shown(file)}", lineterm="")
 
     def write(self) -> None:
         """Replace each suite that changes, unless someone has edited one meanwhile."""
@@ -91,9 +99,12 @@ def plan_update(selection: Selection, workers: Workers) -> Update:
     _require_unchanged(
         {each.build.test.location.file: update.before.get(each.build.test.location.file) for each in failures}
     )
+    saving = [each for each in failures if saved_file(each.build.test, each.assertion.check)]
+    failures = [each for each in failures if not any(each is other for other in saving)]
     suites = _editable_suites(failures, plan, update)
     # Given time there might have been a rewrite, so `--check` mustn't pass.
     with workers.reporting_cut_short(lambda error: update.errors.append(Problem.of(error))):
+        circuits = _resaved(saving, plan, update, workers)
         candidates = list(_candidates(_restated(failures, update, workers), suites, update))
         passing = list(_passing(candidates, {build.test.name: build for build in builds}, update, workers))
     if update.errors:
@@ -105,9 +116,31 @@ def plan_update(selection: Selection, workers: Workers) -> Update:
         update.rewritten += [(test.name, assertion) for test, assertion in candidate.rewrite.affected]
         if shots := candidate.found.shots:
             update.notes.append(f"The new value of `{first.row.name}` in `{first.row.test}` is from {shots:,} shots.")
-    update.after = {file: suites[file].text.spliced(each) for file, each in splices.items()}
+    update.after = {file: suites[file].text.spliced(each) for file, each in splices.items()} | circuits
     update.left.sort(key=lambda problem: (problem.file or "", problem.line or 0))
     return update
+
+
+def _resaved(failures: Sequence[_FailedCheck], plan: Plan, update: Update, workers: Workers) -> dict[Path, bytes]:
+    """The new content of each saved circuit that one check alone compares with."""
+    files = (
+        [saved_file(test, each.check) for test in plan.known.values() for each in test.assertions] if failures else []
+    )
+    tasks = [
+        Task(functools.partial(resaved, each.build, each.assertion), each.build.test.settings.timeout)
+        for each in failures
+    ]
+    contents = {}
+    for failure, found in zip(failures, workers.map("Saving circuits", tasks), strict=True):
+        file = saved_file(failure.build.test, failure.assertion.check)
+        assert file is not None
+        if isinstance(found, ShotgateError) or files.count(file) > 1:
+            why = found.message if isinstance(found, ShotgateError) else "Another check shares its saved circuit."
+            update.left.append(failure.left(why))
+        else:
+            update.before[file], contents[file] = read_limited(file, MOST_CIRCUIT_MEGABYTES), found
+            update.rewritten.append((failure.row.test, failure.assertion))
+    return contents
 
 
 def _contents(paths: Sequence[Path]) -> dict[Path, bytes]:
@@ -122,7 +155,7 @@ def _contents(paths: Sequence[Path]) -> dict[Path, bytes]:
 
 def _require_unchanged(contents: Mapping[Path, bytes | None]) -> None:
     for file, content in contents.items():
-        if read_limited(file, MAX_MEGABYTES) != content:
+        if read_limited(file, max(MAX_MEGABYTES, MOST_CIRCUIT_MEGABYTES)) != content:
             message = f"{shown(file)} changed while `update` ran, so nothing was written."
             raise ShotgateError(message, help="Run it again.", location=Location(file, 0))
 

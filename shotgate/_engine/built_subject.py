@@ -13,6 +13,8 @@ from shotgate._engine.programs import Build, ProgramKey
 from shotgate._model.basis import Basis
 from shotgate._model.evidence import Distribution, Evidence, Outcomes
 from shotgate._model.experiment import Experiment, Need, NeedOutcomes
+from shotgate._model.fixed_circuit import FixedCircuit
+from shotgate._model.lines import EDITED
 from shotgate._model.outcomes import make_shot
 from shotgate._model.program import Program
 from shotgate._model.registers import Form, Register, places
@@ -20,6 +22,7 @@ from shotgate._model.subject import Specification
 from shotgate._quantum.bit_order import starting_bits
 from shotgate._sources import specifications
 from shotgate._sources.catalog import compile_program
+from shotgate._sources.qasm_files import unbuilt_circuit
 
 _MOST_RANDOM_BITS = 10
 
@@ -61,6 +64,25 @@ class BuiltSubject:
         request = self.build.request(ProgramKey(Basis(), form=form))
         with specifications.located(specification, "expected", self.build.test) as ref:
             return compile_program(replace(request, ref=ref, widths=tuple(widths))).build()
+
+    def other_program(
+        self, specification: Specification, key: str, widths: Sequence[int], *, with_lines: bool
+    ) -> Program | FixedCircuit:
+        request, arguments = self.build.request(ProgramKey(Basis(), form="marked")), frozenset(self.arguments)
+        request = replace(request, widths=tuple(widths), with_lines=with_lines, wanted_elsewhere=lambda: arguments)
+        settings = request.settings.model_copy(update={"registers": {}, "inputs": {}, "qubits": None})
+        if isinstance(specification.value, FixedCircuit):
+            return specification.value
+        with specifications.located(specification, key, self.build.test) as ref:
+            request = replace(request, ref=ref, settings=settings)
+            if ref.file and ref.file.suffix.lower() == ".qasm" and (circuit := unbuilt_circuit(request)):
+                return circuit
+            program = compile_program(request).build()
+        return (
+            replace(program, without_lines=EDITED)
+            if request.alteration.texts or request.alteration.rewrite
+            else program
+        )
 
     def ask(self, need: Need) -> Evidence:
         self.build = self.build.including([ProgramKey.of(need)])

@@ -120,6 +120,9 @@ def _evaluate(job: Pass) -> dict[str, Judgement]:
     judgements: dict[str, Judgement] = {}
     for assertion in job.assertions:
         try:
+            if finding := assertion.check.judge_directly(job.context(assertion)):
+                judgements[assertion.name] = Judgement(finding=finding)
+                continue
             needs = assertion.check.needs(job.context(assertion))
             wants[assertion.name] = [_Wanted(job.experiment(need), need.stripped()) for need in needs]
         except ShotgateError as error:
@@ -193,5 +196,6 @@ def _judge(assertion: Assertion, evidence: Sequence[Evidence], context: Context)
     except ShotgateError as error:
         return Judgement(error=error, program_failed=isinstance(error, ProgramPanicked))
     caveats = [] if finding.exact else [note for each in evidence for note in each.notes]
-    finding = replace(finding, notes=tuple(dict.fromkeys([*finding.notes, *caveats])))
+    unproved = [each.unproved for each in evidence if each.unproved and finding.exact]
+    finding = replace(finding, notes=tuple(dict.fromkeys([*finding.notes, *caveats, *unproved])), probed=bool(unproved))
     return Judgement(finding=finding, simulator=evidence[0].simulator)

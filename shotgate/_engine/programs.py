@@ -11,6 +11,7 @@ from shotgate._errors import NoBasis, ShotgateError
 from shotgate._files import shown
 from shotgate._model.basis import Basis
 from shotgate._model.experiment import Need
+from shotgate._model.lines import EDITED
 from shotgate._model.noise import NoiseModel
 from shotgate._model.program import Program
 from shotgate._model.registers import Form
@@ -98,7 +99,7 @@ class Build:
         with self.revision.entered() if self.revision else contextlib.nullcontext():
             program = compile_program(replace(self.request(key), with_lines=key.with_lines)).build()
         if self.alteration.texts or self.alteration.rewrite:
-            program = replace(program, without_lines="a mutant is edited in memory, so its lines aren't the file's")
+            program = replace(program, without_lines=EDITED)
         for file in () if key.against or self.alteration.may_be_unused else self.alteration.texts:
             if not any(file.samefile(other) for other in program.sources):
                 raise ShotgateError(f"The program never imports {shown(file)}.", help="Correct the mutant's `file`.")

@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count, islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from shotgate import _cost_model as cost_model
 from shotgate._errors import ShotgateError
 from shotgate._model.circuit import Record
 from shotgate._model.costs import Costs
+from shotgate._model.fixed_circuit import Slot
 from shotgate._model.outcomes import Shot
 from shotgate._stats.evidence import ROUNDING
 from shotgate._stats.sequential import next_look
@@ -28,6 +30,8 @@ class Evidence:
     simulator: str | None = None
     # For the report, such as why it wasn't computed exactly.
     notes: list[str] = field(default_factory=list)
+    # What it rests on that was only probed, so that even a computed verdict isn't called exact.
+    unproved: str | None = None
     # Set if the program failed while a check was reading this. That spoils every check that shares it.
     failure: ShotgateError | None = None
     # Ends any process that is still producing it.
@@ -41,6 +45,24 @@ class OperationCounts(Evidence):
     costs: Costs
     # The record of each path, with its chance. Empty if the costs are those of Selene's own shots.
     records: Mapping[Record, float] = field(default_factory=dict)
+
+
+class ParityMeans(NamedTuple):
+    """The mean of each parity, from -1 (odd) to 1. For a program that draws its gates, that of its first shot."""
+
+    values: list[float]
+    # Those of this many further shots, each for its own draws. None if all shots are alike.
+    drawn: Callable[[int], Iterator[list[float]]] | None
+    shot_cost: float
+
+
+@dataclass(kw_only=True, eq=False)
+class Parities(Evidence):
+    """Answers for parities of a program's reported bits. Every shot completes, and has the shape of the example."""
+
+    example: Shot
+    # None if they are too dear to compute, and shots can serve instead. It raises if those can't either.
+    means: Callable[[Sequence[Collection[Slot]]], ParityMeans | None]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -66,3 +66,11 @@ class NeedOutcomes(Need):
 @dataclass(frozen=True, kw_only=True)
 class NeedCounts(Need):
     """What a shot costs: OperationCounts."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeedParities(Need):
+    """The means of some parities of what the program reports, without a list of its outcomes: Parities."""
+
+    # Whether they are wanted even where the outcomes are few.
+    insistent: bool = False

@@ -51,6 +51,10 @@ class Finding:
     exact: bool = False
     # Whether the verdict rests on an interval that is certain to hold the truth, and on no single value.
     bounded: bool = False
+    # Whether it was computed, but from something that was only probed.
+    probed: bool = False
+    # Whether it is inconclusive only for want of a proof. A mutant that brings this about is caught.
+    lacks_proof: bool = False
     # The largest distance that there can be, which is the scale that rounding is relative to.
     scale: float = 1.0
     # The share of shots that `given` accepted. None without `given`.

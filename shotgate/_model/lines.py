@@ -10,6 +10,7 @@ from shotgate._files import shown
 GENERATED_FILE, CIRCUIT_FILE = "<shotgate", "<shotgate circuit"
 # From this column on, a call's column is its place among a Program's `comptime_stacks`. LLVM's columns have 16 bits.
 FIRST_COMPTIME_COLUMN, MOST_COMPTIME_STACKS = 10_000, 50_000
+EDITED = "a mutant is edited in memory, so its lines aren't the file's"
 _NO_LINE = "No line is given"
 
 

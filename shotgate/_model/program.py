@@ -15,6 +15,10 @@ BASIS_SWITCH, MOST_SWITCHED_QUBITS = "shotgate_basis", 31
 
 # The one reason for `irreproducible` that leaves the operations as they are.
 OUTPUTS_STATE = "it outputs a state vector"
+# How the reason for `steered` begins where the code has a quantum operation on a branch that a result chooses.
+GUARDS_A_GATE = "a result decides whether it applies"
+# With this one, the measurement record and the shot's number together determine a shot.
+DRAWS = "it uses classical randomness or the shot number"
 
 
 def basis_switch(letters: str) -> dict[str, int]:
@@ -41,6 +45,11 @@ class Traits:
     def why_not_straight(self) -> str | None:
         """Why its shots may differ in more than their results. None if one trace speaks for them all."""
         return self.steered or (None if self.irreproducible == OUTPUTS_STATE else self.irreproducible)
+
+    @property
+    def draws_gates(self) -> bool:
+        """Whether nothing but its own random draws can make its shots differ, so that each is one circuit."""
+        return self.steered is None and self.irreproducible == DRAWS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +87,7 @@ class Program:
     location: Location | None = None
     sources: tuple[Path, ...] = ()
     # Why its operations can't be traced to lines. None for a build that has them.
-    without_lines: str | None = "it was compiled elsewhere, with no debug information"
+    without_lines: str | None = "it wasn't built with debug information, which only Guppy source and circuits can be"
     # For a circuit that was written out as Guppy: the line of its file that each line comes from, or 0.
     statement_lines: tuple[int, ...] = ()
     # The Python stack, innermost first, behind each call that comptime code made.

@@ -34,6 +34,8 @@ class Registers(Evidence):
 
     registers: tuple[Register, ...]
     identity: str
+    # For a program with none: each tag that it reports bits under, as if it were a register.
+    reported: Callable[[], tuple[Register, ...]] = tuple
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,6 +60,8 @@ class ReadQubits:
     tag: str | None = None
     # The values of tags, or of registers. If it is empty, the shot must only have completed.
     given: Mapping[str, str] | None = None
+    # Whether the registers are tags of a program that measures. Its qubits are read just before it does.
+    measured: bool = False
 
     @property
     def width(self) -> int | None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from shotgate._model.evidence import Evidence, Outcomes
 from shotgate._model.experiment import Need, NeedOutcomes
+from shotgate._model.fixed_circuit import FixedCircuit
 from shotgate._model.program import Program
 from shotgate._model.registers import Form
 
@@ -56,6 +57,11 @@ class Subject(Protocol):
 
     def subroutine(self, specification: Specification, form: Form, widths: Sequence[int]) -> Program | None:
         """The subroutine that the specification names, with registers of these widths. None if it names none."""
+
+    def other_program(
+        self, specification: Specification, key: str, widths: Sequence[int], *, with_lines: bool
+    ) -> Program | FixedCircuit:
+        """The marked Program that it names, in any form; or its circuit, where that needs no build."""
 
     def ask(self, need: Need) -> Evidence:
         """The answer to a question that `Check.needs` couldn't yet put. Whoever asks must close it."""

@@ -87,7 +87,7 @@ class Attempt:
     def note(self, name: str, judgement: Judgement) -> None:
         """Take in what came of one assertion."""
         if finding := judgement.finding:
-            self.caught_by += [name] if finding.verdict is Verdict.FAIL else []
+            self.caught_by += [name] if finding.verdict is Verdict.FAIL or finding.lacks_proof else []
             self.inconclusive |= finding.verdict is Verdict.INCONCLUSIVE
         elif isinstance(error := judgement.error, ProgramPanicked):
             self.panic = error.message

@@ -44,18 +44,30 @@ def turns(operation: Operation) -> list[Turn]:
 def gate_matrix(kind: Kind, angles: tuple[float, ...]) -> Complexes:
     """The gate's matrix. Its first qubit is the highest bit of an index."""
     width = 2 if kind in (Kind.RZZ, Kind.RPP) else 1
-    paulis = products(width)
-    matrix = paulis[0]
-    for letters, wires, angle in turns(Operation(kind, tuple(range(width)), angles)):
-        axis = paulis[sum(LETTERS.index(letter) << 2 * wire for letter, wire in zip(letters, wires, strict=True))]
-        matrix = (math.cos(angle / 2) * paulis[0] - 1j * math.sin(angle / 2) * axis) @ matrix
+    matrix = products(width)[0]
+    for turn in turns(Operation(kind, tuple(range(width)), angles)):
+        matrix = _turn_matrix(turn, width) @ matrix
     return np.asarray(matrix)
+
+
+def _turn_matrix(turn: Turn, width: int) -> Complexes:
+    paulis, places = products(width), zip(turn.letters, turn.wires, strict=True)
+    axis = paulis[sum(LETTERS.index(letter) << 2 * wire for letter, wire in places)]
+    return np.asarray(math.cos(turn.angle / 2) * paulis[0] - 1j * math.sin(turn.angle / 2) * axis)
 
 
 @functools.lru_cache(maxsize=4096)
 def pauli_transfer(kind: Kind, angles: tuple[float, ...]) -> Floats:
     """What the gate does to Paulis: column q has the part of each Pauli in the image of q, by their numbers."""
-    gate = gate_matrix(kind, angles)
+    return _transfer(gate_matrix(kind, angles))
+
+
+def turn_transfer(turn: Turn, width: int) -> Floats:
+    """The same for one turn of a gate on this many qubits."""
+    return _transfer(_turn_matrix(turn, width))
+
+
+def _transfer(gate: Complexes) -> Floats:
     paulis = products(len(gate) // 2)
     images = (gate @ paulis @ gate.conj().T).reshape(len(paulis), -1)
     return np.asarray((paulis.reshape(len(paulis), -1).conj() @ images.T).real / len(gate))

@@ -45,6 +45,8 @@ def _cells(change: Change) -> list[str]:
     difference, error = change.after - change.before, f" ± {_figure(change.error, 2)}" if change.error else ""
     if change.check is None and change.quantity == "distribution":
         return [change.test, f"outcomes in {change.basis}", "", "", f"moved by {_figure(difference)}{error}"]
+    if change.check is None and change.quantity == "circuit":
+        return [change.test, "circuit", "", "", f"differs by at most {_figure(change.after)}"]
     what, share = f"{change.check}: {'noisy ' if change.stage == 'noisy' else ''}{change.quantity}", ""
     if change.check is None:
         what = _COST_NOUNS.get(change.quantity, change.quantity)

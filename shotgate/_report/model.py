@@ -81,7 +81,7 @@ class CheckResult(ReportPart):
     basis: str
     stage: Stage
     verdict: CheckVerdict
-    method: Literal["sampled", "exact", "bounded"] = "sampled"
+    method: Literal["sampled", "exact", "bounded", "probed"] = "sampled"
     shots: int = 0
     distance: float | None = None
     interval: tuple[float, float] | None = None

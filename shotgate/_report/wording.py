@@ -84,7 +84,9 @@ def guarantee(report: Report) -> str:
     if not judged or report.command == "calibrate":
         return ""
     if not (sampled := [check for check in judged if check.method == "sampled" or check.alpha]):
-        methods = "exact" if all(check.method == "exact" for check in judged) else "exact or bounded"
+        methods = " or ".join(
+            sorted({"exact", *(check.method for check in judged)}, key=lambda each: (each != "exact", each))
+        )
         return f"Every check was {methods}, so none can flake."
     estimates = sum(check.alpha is None for check in judged)
     unbounded = f", not counting {plural(estimates, 'estimate')} with no guarantee" if estimates else ""
@@ -145,7 +147,11 @@ def result(check: CheckResult) -> str:
     """What `measured` says, or else the distance and its limit; and then the coverage."""
     if (quantity := measured(check)) or check.distance is None or check.allow is None:
         return _with_coverage(quantity, check)
-    interval = f" ({' to '.join(map(number, check.interval))})" if check.interval and check.method != "exact" else ""
+    interval = (
+        f" ({' to '.join(map(number, check.interval))})"
+        if check.interval and check.method in ("sampled", "bounded")
+        else ""
+    )
     return _with_coverage(f"distance {number(check.distance)}{interval}, limit {number(check.allow)}", check)
 
 
@@ -173,8 +179,8 @@ def _percent(share: float) -> str:
 
 def _findings(check: CheckResult) -> Iterator[str]:
     """What was found, in the user's terms. Only a sampled check has a use for `detect`."""
-    exact = check.method == "exact"
-    how = " (computed exactly)" if exact else ""
+    exact = check.method in ("exact", "probed")
+    how = " (computed exactly)" if check.method == "exact" else ""
     if check.quantity == DISALLOWED and check.value is not None and check.allow is not None:
         limit = f"at most {_percent(check.allow)} may" if check.allow else "none may"
         yield f"{_percent(check.value)} of shots give a disallowed outcome, and {limit}{how}."

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from hugr import ops, tys
 
+from shotgate._model.program import GUARDS_A_GATE
 from shotgate._selene.dependence import ELEMENTS, Dependence, either
 
 _MEASURING = re.compile(r"tket\.(quantum|qsystem(\.helios|\.sol)?)\.(Lazy)?Measure\w*")
+_QUANTUM = re.compile(r"tket\.(quantum|qsystem(\.helios|\.sol)?)\.\w+")
 # These give the parity of their arguments, or its opposite.
 _LINEAR = re.compile(
     r"logic\.(Not|Xor|Eq)|tket\.(futures\.\w+|measurement\.Read|guppy\.drop|qsystem[.\w]*\.FutureToMeasurement)"
@@ -85,6 +87,8 @@ class Extension(NamedTuple):
             return list(inputs)
         if _LINEAR.fullmatch(name) or _PURE.fullmatch(name):
             return [Dependence(_any(inputs)) for _ in types]
+        if guarded and _QUANTUM.fullmatch(name):
+            raise Steered(f"{GUARDS_A_GATE} `{name.rpartition('.')[2]}`")
         if guarded:
             raise Steered(f"a result decides whether it reaches `{name.rpartition('.')[2]}`")
         if _ARRAY.fullmatch(name):

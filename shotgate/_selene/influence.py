@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from shotgate._model.circuit import Circuit, Kind
+from shotgate._model.fixed_circuit import Slot
 from shotgate._model.outcomes import Shot
 from shotgate._selene.replaying import Replayer, Script, Trace
-
-# One reported value: its tag, and its place among that tag's values.
-type Slot = tuple[str, int]
 
 # Up to this many measurements, every record is replayed.
 _EXHAUSTIVE_BITS = 8

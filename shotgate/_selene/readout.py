@@ -11,9 +11,11 @@ from itertools import islice, pairwise
 from shotgate._errors import NoBasis, ShotgateError, UncertainReadout
 from shotgate._model.basis import Basis, wrong_letter_count
 from shotgate._model.circuit import Circuit, Kind, Operation
+from shotgate._model.fixed_circuit import Slot
 from shotgate._model.outcomes import natural_order
+from shotgate._model.program import GUARDS_A_GATE
 from shotgate._quantum.gates import TO_Z
-from shotgate._selene.influence import Influence, Influences, Slot, changed_slots, with_results
+from shotgate._selene.influence import Influence, Influences, changed_slots, with_results
 from shotgate._selene.replaying import Replayer, Script, Trace
 
 # Each round of the survey learns of at least one more measurement, and most programs need none.
@@ -58,6 +60,7 @@ class Readout:
             self._surveyed += others
             self._find_joint_steering()
             self._find_decoders()
+            self._require_steering_found()
         self._require_letters_fit()
         self._assign()
         self._require_rotation()
@@ -65,6 +68,18 @@ class Readout:
     @property
     def _all(self) -> Iterable[Influence]:
         return self._influences.by_checkpoint.values()
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether every path was tried, or the compiled code shows that no result steers it."""
+        return self._influences.exhaustive or self._replayer.program.binary.traits.steered is None
+
+    def _require_steering_found(self) -> None:
+        """If the code lets a result choose a gate, and no probe has seen which, then any might."""
+        reason = self._replayer.program.binary.traits.steered or ""
+        if reason.startswith(GUARDS_A_GATE) and not any(each.steers for each in self._all):
+            advice = "If that branch is a rare one, test it in Z."
+            raise _refusal("a measurement steers the rest of the shot, on results too rare to say which", None, advice)
 
     def _find_joint_steering(self) -> None:
         """Find measurements that steer only together, by walking from a path to one that takes another course."""

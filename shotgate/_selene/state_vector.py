@@ -11,6 +11,7 @@ from selene_quest_plugin import SeleneQuestState
 from selene_sim.backends import Quest
 from selene_sim.interactive import InteractiveSimulator
 
+from shotgate._model.arrays import Complexes
 from shotgate._model.circuit import Kind, Operation
 from shotgate._quantum.gates import without_rpp
 from shotgate._stats.evidence import Floats
@@ -47,6 +48,12 @@ class StateVector:
 
     def probabilities(self, plan: list[QuestStep], wires: int, measured: Sequence[int]) -> Floats:
         """The joint distribution of the `measured` wires after `plan`, with one axis for each."""
+        weights = np.abs(self.amplitudes(plan, wires)) ** 2
+        kept = np.moveaxis(weights, measured, range(len(measured))).reshape(2 ** len(measured), -1).sum(axis=1)
+        return np.asarray(kept / kept.sum()).reshape([2] * len(measured))
+
+    def amplitudes(self, plan: list[QuestStep], wires: int) -> Complexes:
+        """The state after `plan`, with an axis for each wire in order."""
         steps = self.remaining(plan, wires)
         self.wires = max(self.wires, wires)
         simulator = _simulator(self.wires)
@@ -60,10 +67,7 @@ class StateVector:
         simulator.dump_state(file, [0])
         amplitudes = SeleneQuestState.parse_from_file(file).state
         # Wire 0 is the least significant bit of an index, and so the last axis.
-        weights = (np.abs(amplitudes) ** 2).reshape([2] * self.wires)
-        axes = [self.wires - 1 - wire for wire in measured]
-        kept = np.moveaxis(weights, axes, range(len(axes))).reshape(2 ** len(axes), -1).sum(axis=1)
-        return np.asarray(kept / kept.sum()).reshape([2] * len(axes))
+        return np.asarray(amplitudes).reshape([2] * self.wires).T
 
 
 def _apply(simulator: InteractiveSimulator, step: QuestStep) -> None:

@@ -52,6 +52,13 @@ def tracer_for(experiment: Experiment) -> Tracer:
     return _tracer(experiment.program, experiment.basis)
 
 
+def unproved_readout(experiment: Experiment) -> str | None:
+    """A sentence on the choice of measurements to rotate, if that rests on probing."""
+    if (readout := tracer_for(experiment).readout) is None or readout.is_proved:
+        return None
+    return "The measurements that were rotated steered nothing on the paths that were tried, which is no proof."
+
+
 def real_scripts(program: Program, most: int = _REAL_SHOTS) -> Iterator[Script]:
     """The measurement results of some ideal shots in Z, with a fixed seed. There are none if shots are slow."""
     [trace] = replayer_for(program).replay([b""])

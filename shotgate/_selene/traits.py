@@ -5,7 +5,7 @@ import struct
 
 import llvmlite.binding
 
-from shotgate._model.program import OUTPUTS_STATE, Traits
+from shotgate._model.program import DRAWS, OUTPUTS_STATE, Traits
 from shotgate._quantum.gates import is_quarter_turn
 
 _GATE_CALL = re.compile(r"call void @___(?:rxy|rzz|rz|rp|rpp)\((.*)\)")
@@ -37,7 +37,7 @@ def _unescape(text: str) -> str:
 
 def _reason(function: str) -> str:
     if function == "get_current_shot" or function.startswith("random_"):
-        return "it uses classical randomness or the shot number"
+        return DRAWS
     return OUTPUTS_STATE if "state" in function else f"it calls the outside function {function}"
 
 
@@ -53,7 +53,9 @@ def read_traits(bitcode: bytes | None) -> Traits:
     angles = {angle for call in _GATE_CALL.findall(code) for angle in _ANGLE.findall(call)}
     return Traits(
         clifford=all(map(_is_quarter_turn, angles)) and not any(name.startswith("___") for name in unknown),
-        irreproducible=min(map(_reason, unknown), key=lambda reason: reason == OUTPUTS_STATE, default=None),
+        irreproducible=min(
+            map(_reason, unknown), key=lambda reason: (reason == OUTPUTS_STATE, reason == DRAWS), default=None
+        ),
         reads_shot_number="get_current_shot" in outside,
         tags=tuple(sorted({_unescape(tag) for tag in _TAG.findall(code)})),
     )

@@ -8,7 +8,7 @@ from shotgate._files import read_limited, shown
 from shotgate._sources.base import Compiled, Request
 from shotgate._sources.guppy.registers import registers_of
 
-_MAX_MEGABYTES = 64
+MOST_CIRCUIT_MEGABYTES = 64
 
 
 def program_file(request: Request) -> Path:
@@ -21,7 +21,7 @@ def program_bytes(request: Request) -> bytes:
     """The file's content, with any planted mutant in it."""
     file = program_file(request)
     altered = (text for other, text in request.alteration.texts.items() if other.samefile(file))
-    return read_limited(file, _MAX_MEGABYTES) if (text := next(altered, None)) is None else text.encode()
+    return read_limited(file, MOST_CIRCUIT_MEGABYTES) if (text := next(altered, None)) is None else text.encode()
 
 
 def program_text(request: Request) -> str:

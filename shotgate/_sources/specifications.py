@@ -70,7 +70,7 @@ def is_code(specification: Specification) -> bool:
 @contextlib.contextmanager
 def opened(specification: Specification, key: str, test: SuiteTest) -> Iterator[Any]:
     """What the specification stands for. A function of the user's may be called only inside."""
-    if is_code(specification) and specification.text.lower().endswith(".qasm"):
+    if is_code(specification) and specification.text.lower().endswith((".qasm", ".hugr", ".ll", ".bc")):
         with located(specification, key, test) as ref:
             yield ref
     elif is_code(specification):

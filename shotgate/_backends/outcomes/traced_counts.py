@@ -7,11 +7,9 @@ from shotgate import _cost_model as cost_model
 from shotgate._backends.base import Backend, Declined, declining
 from shotgate._model.evidence import Evidence, OperationCounts
 from shotgate._model.experiment import Experiment, Need, NeedCounts
-from shotgate._model.limits import QUBIT_LIMITS
-from shotgate._quantum.gates import clifford_images
 from shotgate._selene.counting import costs_of_records
 from shotgate._selene.replaying import Script, replayer_for
-from shotgate._selene.straight import only_trace
+from shotgate._selene.straight import is_beyond_simulators, only_trace
 from shotgate._selene.tracing import tracer_for
 
 
@@ -38,9 +36,7 @@ class ProbedCounts(Backend):
         return isinstance(need, NeedCounts) and experiment.simulator == "auto"
 
     def cost(self, experiment: Experiment, need: Need, ceiling: float) -> float:
-        [trace] = replayer_for(experiment.program).replay([b""])
-        circuit = trace.circuit
-        if circuit.width <= QUBIT_LIMITS["quest"] or all(clifford_images(*each[::2]) for each in circuit.gates):
+        if not is_beyond_simulators(experiment.program):
             raise Declined("its shots can be simulated")
         return 0.0
 

@@ -53,7 +53,7 @@ def branches_of(program: Program) -> Branches:
 def amplitudes_cost(program: Program) -> float:
     """What one branch would cost if every qubit were entangled, which is the most that it can."""
     [trace] = replayer_for(program).replay([b""])
-    size = 2.0 ** min(trace.circuit.width, MOST_STATE_QUBITS)
+    size = 2.0 ** min(trace.circuit.width, 2 * MOST_STATE_QUBITS)
     return len(trace.circuit.operations) * (cost_model.AMPLITUDE_OPERATION + cost_model.AMPLITUDE * size)
 
 

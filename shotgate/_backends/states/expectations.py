@@ -17,7 +17,9 @@ class AmplitudeExpectations(Backend):
 
     def serves(self, experiment: Experiment, need: Need) -> bool:
         # It has no errors of the read-out, which only a tagged state is free of.
-        return isinstance(need, NeedExpectations) and (experiment.noise is None or need.qubits.tag is not None)
+        if not isinstance(need, NeedExpectations) or need.qubits.measured:
+            return False
+        return experiment.noise is None or need.qubits.tag is not None
 
     def cost(self, experiment: Experiment, need: Need, ceiling: float) -> float:
         return amplitudes_cost(experiment.program)

@@ -18,6 +18,7 @@ from shotgate._model.state_questions import Estimates, Expectations, NeedExpecta
 from shotgate._quantum.pauli_sums import Group, constant_and_spread, grouped
 from shotgate._quantum.paulis import parity_sign
 from shotgate._reading.drawing import Draws, Take
+from shotgate._reading.parities import parities_if_any
 from shotgate._reading.reader import OutcomeView, Reader
 
 
@@ -32,6 +33,8 @@ class MeasuredExpectations(Backend):
         assert experiment.ask is not None
         groups, evidence = grouped(need.terms), []
         bases = [_basis(group, need.qubits) for group in groups]
+        if values := _from_parities(experiment, need, groups, bases):
+            return Expectations(values=values, accepted=None if need.qubits.given is None else 1.0)
         with contextlib.ExitStack() as stack:
             for basis in bases:
                 outcomes = experiment.ask(NeedOutcomes(basis=basis, shots=need.shots, precise=need.precise))
@@ -40,6 +43,29 @@ class MeasuredExpectations(Backend):
             if all(isinstance(each, Distribution) for each in evidence):
                 return measured.exactly()
             return measured.sampled(close=stack.pop_all().close)
+
+
+def _from_parities(
+    experiment: Experiment, need: NeedExpectations, groups: Sequence[Group], bases: Sequence[Basis]
+) -> dict[str, float] | None:
+    """Each term as a parity in its group's basis, if those can be computed where the outcomes can't be listed."""
+    assert experiment.ask is not None
+    slots, values = (
+        [(each.name, place) for each in need.qubits.registers for place in range(each.width)],
+        dict[str, float](),
+    )
+    if need.qubits.given or experiment.program.binary.traits.why_not_straight:
+        return None
+    for group, basis in zip(groups, bases, strict=True):
+        if (parities := parities_if_any(experiment.ask, basis)) is None:
+            return None
+        found = parities.means(
+            [[slot for slot, letter in zip(slots, term, strict=True) if letter != "I"] for term in group.terms]
+        )
+        if found is None:
+            return None
+        values |= dict(zip(group.terms, found.values, strict=True))
+    return values
 
 
 def _basis(group: Group, qubits: ReadQubits) -> Basis:

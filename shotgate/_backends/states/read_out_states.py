@@ -14,10 +14,11 @@ from shotgate._backends.states.branch_walk import BranchWalk, WalkedPath
 from shotgate._errors import CannotFollow, TooManyBranches
 from shotgate._model.arrays import Complexes
 from shotgate._model.circuit import Circuit, Kind, Operation, Record
+from shotgate._model.fixed_circuit import Slot
 from shotgate._model.outcomes import Shot, natural_order, qubit_tags
 from shotgate._model.program import Program
 from shotgate._quantum.amplitudes import Amplitudes
-from shotgate._selene.influence import Slot, changed_slots
+from shotgate._selene.influence import changed_slots
 from shotgate._selene.replaying import Trace
 
 # A state of 20 qubits is 16 MB.

@@ -1,8 +1,12 @@
 """The backend that says which registers a program has."""
 
 from shotgate._backends.base import Backend
+from shotgate._backends.outcomes.possible_reports import coin_flips, made_up_traces
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need
+from shotgate._model.outcomes import BIT, natural_order
+from shotgate._model.program import Program
+from shotgate._model.registers import Register
 from shotgate._model.state_questions import NeedRegisters, Registers
 
 
@@ -15,4 +19,12 @@ class CompiledRegisters(Backend):
         return isinstance(need, NeedRegisters)
 
     def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
-        return Registers(registers=experiment.program.registers, identity=experiment.program.identity)
+        program = experiment.program
+        return Registers(registers=program.registers, identity=program.identity, reported=lambda: _bit_tags(program))
+
+
+def _bit_tags(program: Program) -> tuple[Register, ...]:
+    shots = (trace.shot for trace in made_up_traces(program, [b"", bytes(256), *coin_flips()[:2]]) if trace.followed)
+    fields = dict(next((shot.fields for shot in shots if not shot.ending), ()))
+    tags = sorted((tag for tag, field in fields.items() if set(field.kinds) == {BIT}), key=natural_order)
+    return tuple(Register(tag, len(fields[tag].kinds), borrowed=False) for tag in tags)

@@ -41,7 +41,11 @@ class Stabilizers(Backend):
     exact = True
 
     def serves(self, experiment: Experiment, need: Need) -> bool:
-        wanted = isinstance(need, NeedExpectations) or (isinstance(need, NeedFidelity) and need.vector is None)
+        wanted = (
+            not need.qubits.measured
+            if isinstance(need, NeedExpectations)
+            else isinstance(need, NeedFidelity) and need.vector is None
+        )
         return wanted and experiment.noise is None
 
     def cost(self, experiment: Experiment, need: Need, ceiling: float) -> float:

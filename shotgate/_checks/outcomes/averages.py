@@ -1,4 +1,4 @@
-"""Guaranteed assertions on the average of one score: a probability, a parity or a number."""
+"""Guaranteed assertions on the average of one score: a probability or a number."""
 
 import functools
 import math
@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 from shotgate._checks.base import Context, cannot_fail
 from shotgate._checks.holding import Holding, Limit
 from shotgate._checks.outcomes.guaranteed import GuaranteedCheck
-from shotgate._checks.values import Count, Key, NonNegative, Real
+from shotgate._checks.values import Key, NonNegative, Real
 from shotgate._errors import ShotgateError
 from shotgate._model.finding import Finding, Quantity
 from shotgate._model.outcomes import BIT, NUMBER
@@ -24,7 +24,9 @@ _ROUNDED, _FINE = 1e-9, 1e-3
 _AT_THE_END = 1e-14
 
 
-class _Bounded(GuaranteedCheck):
+class BoundedAverage(GuaranteedCheck):
+    """The mean of a score, whose range is known, is within bounds."""
+
     allow_synonym = "tolerance"
     bound_fields = ("min", "max", "equals")
     threshold_fields = ("allow", "detect", "tolerance")
@@ -189,7 +191,7 @@ class _Bounded(GuaranteedCheck):
         return f"{self._noun()} " + " and ".join(f"{sign} {v:g}" for sign, v in limits if v is not None)
 
 
-class StateProbability(_Bounded):
+class StateProbability(BoundedAverage):
     """The probability of `state` is within bounds."""
 
     keys_field = "state"
@@ -210,52 +212,7 @@ class StateProbability(_Bounded):
         return {} if self.equals is None else {self.state: self.equals}
 
 
-class ExpectationValue(_Bounded):
-    """The mean parity of some bits, from -1 (odd) to 1 (even), is within bounds."""
-
-    type: Literal["expectation_value"] = "expectation_value"
-    bits: tuple[Count, ...] | None = None
-    """Positions in the outcome, from 0 on the left. All of them by default."""
-
-    def _validate_limits(self) -> None:
-        if self.bits is not None and (not self.bits or len(set(self.bits)) < len(self.bits)):
-            raise ShotgateError("`bits` is empty or repeats a bit.", help="List each bit once.", field=("bits",))
-        super()._validate_limits()
-
-    def accept(self, kinds: str, outcome: str) -> None:
-        if set(kinds) != {BIT}:
-            raise ShotgateError(
-                f"A parity needs bits, and the program reported `{outcome}`.",
-                help="Name only bool tags in `outputs`, or use `mean` for a number.",
-            )
-        if self.bits and max(self.bits) >= len(kinds):
-            raise ShotgateError(
-                f"There is no bit {max(self.bits)} in the outcome `{outcome}`.",
-                help=f"Bits are numbered from 0 to {len(kinds) - 1}.",
-                field=("bits",),
-            )
-
-    def require_unpinned(self, pinned: Collection[int], width: int) -> None:
-        if all(bit in pinned for bit in self.bits or range(width)):
-            raise cannot_fail("`given` fixes every bit of the parity", key="bits" if self.bits else "given")
-
-    def _span(self) -> tuple[float, float]:
-        return -1.0, 1.0
-
-    def _value(self, outcome: str) -> float:
-        chosen = outcome if self.bits is None else "".join(outcome[bit] for bit in self.bits)
-        return -1.0 if chosen.count("1") % 2 else 1.0
-
-    def passes_on_random_bits(self, bits: int, named: Collection[str], finding: Finding, context: Context) -> bool:
-        width, first = max(self.bits or [0]) + 1, min(self.bits or [0])
-        odd = "".join("1" if bit == first else "0" for bit in range(width))
-        return self.would_pass({"0" * width: 0.5, odd: 0.5}, finding, context)
-
-    def _noun(self) -> str:
-        return "the mean parity" + (f" of bits {list(self.bits)}" if self.bits else "")
-
-
-class Mean(_Bounded):
+class Mean(BoundedAverage):
     """The mean of one numeric output is within bounds."""
 
     binary = False

@@ -23,7 +23,7 @@ def impostors(
         if _passes_on_random(check, reader, evidence, finding, context):
             found.add("random")
     with contextlib.suppress(ShotgateError):
-        if _passes_on_empty(check, reader, finding, context):
+        if passes_on_empty(check, reader, finding, context):
             found.add("empty")
     return frozenset(found)
 
@@ -46,7 +46,8 @@ def _passes_on_random(
     return len(outcomes) > 1 and check.would_pass(dict.fromkeys(sorted(outcomes), 1.0), finding, context)
 
 
-def _passes_on_empty(check: OutcomeCriteria, reader: Reader, finding: Finding, context: Context) -> bool:
+def passes_on_empty(check: OutcomeCriteria, reader: Reader, finding: Finding, context: Context) -> bool:
+    """Whether it would pass if the subroutine did nothing."""
     empty = context.subject and context.subject.empty_body_outcomes(NeedOutcomes(basis=check.read_basis))
     if not empty or not (weights := reader.weigh(empty.weights)):
         return False

@@ -17,7 +17,7 @@ from shotgate._checks.values import NonNegative, Real
 from shotgate._errors import ShotgateError, too_few_met
 from shotgate._model.evidence import Evidence
 from shotgate._model.finding import Finding, Impostor, StatisticalNote
-from shotgate._model.state_questions import Estimates, Expectations, NeedExpectations, Registers
+from shotgate._model.state_questions import Estimates, Expectations, NeedExpectations, ReadQubits, Registers
 from shotgate._model.subject import Subject
 from shotgate._quantum.pauli_sums import constant_and_spread
 from shotgate._quantum.paulis import mean_on_bits
@@ -72,9 +72,14 @@ class Observable(OneStateCheck):
             return None
         return f"The budget accepts {drift:.3g} past the bounds, and up to {allow:.3g}. The suite allows {written:g}."
 
+    def _read(self, program: Registers) -> ReadQubits:
+        if self.tag or program.registers:
+            return self._read_qubits(program)
+        return replace(self._read_qubits(replace(program, registers=program.reported())), measured=True)
+
     def _need(self, program: Registers, subject: Subject, context: Context) -> NeedExpectations:
         terms = read_terms(value_of(self.terms, "terms", subject))
-        bounded, qubits = self._bounded(terms), self._read_qubits(program)
+        bounded, qubits = self._bounded(terms), self._read(program)
         need = NeedExpectations(
             qubits=qubits,
             terms=terms,

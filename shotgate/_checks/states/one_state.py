@@ -38,7 +38,7 @@ class OneStateCheck(QubitCheck):
 
     def _untouched_bits(self, program: Registers, endian: str) -> str | None:
         """What it would read of a subroutine with an empty body. None for another program, or if that fails `given`."""
-        if self.tag or not all(each.borrowed for each in program.registers):
+        if self.tag or not program.registers or not all(each.borrowed for each in program.registers):
             return None
         starts = {each.name: starting_bits([each], endian) for each in program.registers}
         if any(starts.get(name) != value.replace(" ", "") for name, value in (self.given or {}).items()):

@@ -78,7 +78,7 @@ def _compile_any(program: object, arguments: dict[str, Any], request: Request) -
             help="Name a @guppy function, a pytket circuit, a package or an emulator, or a function that returns one.",
             field=("program",),
         )
-    _check_arguments((), arguments)
+    _check_arguments((), {name: arguments[name] for name in arguments.keys() - set(request.wanted_elsewhere())})
     return from_users_package(program, request)
 
 
@@ -113,7 +113,9 @@ def _from_function(
     settings, entry = request.settings, entry_for(function, arguments, request)
     own_level, own_platform = _level_of(own.passes) if own else None, getattr(own, "target_platform", None)
     level = settings.optimization or own_level or "default"
-    applied = "minimal" if request.with_lines or request.alteration.skips_optimising else level
+    # Passes of the user's own may change what the program does, so they are kept.
+    skipped = (request.with_lines and level != "custom") or request.alteration.skips_optimising
+    applied = "minimal" if skipped else level
     # Guppy wires up run-time arguments after optimising, and the other order would drop the whole program.
     # Without arguments the build optimises, which a cache hit skips.
     if own and applied == "custom":
@@ -183,6 +185,8 @@ def _from_emulator(emulator: EmulatorInstance, arguments: dict[str, Any], reques
             field=("platform" if settings.platform else "optimization",),
         )
     instance, specs = upstream.emulator_parts(emulator)
+    spare = set(request.wanted_elsewhere()) - {spec.name for spec in specs}
+    arguments = {name: value for name, value in arguments.items() if name not in spare}
     _check_arguments(specs, arguments)
     program = Program(
         binary=adopt(instance),

@@ -1,0 +1,34 @@
+"""Saving a program's circuit again, for an `equivalent` that names the one saved before."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from shotgate._authoring.saved_circuits import SAVED_HEADER, saved_circuit, unsaved
+from shotgate._checks.base import Check
+from shotgate._checks.states.equivalent import Equivalent
+from shotgate._engine.evaluating import Pass
+from shotgate._engine.passes import run_pass
+from shotgate._engine.programs import Build
+from shotgate._errors import ShotgateError
+from shotgate._files import read_limited
+from shotgate._sources.program_files import MOST_CIRCUIT_MEGABYTES
+from shotgate._sources.specifications import reference_to
+from shotgate._suite.model import Assertion, SuiteTest
+
+
+def saved_file(test: SuiteTest, check: Check) -> Path | None:
+    """The file of a saved circuit that the check compares with. One that a person wrote is none."""
+    if not isinstance(check, Equivalent) or not check.to.text.lower().endswith(".qasm"):
+        return None
+    file = reference_to(check.to, test).file
+    return file if file and SAVED_HEADER.encode() in read_limited(file, MOST_CIRCUIT_MEGABYTES)[:200] else None
+
+
+def resaved(build: Build, assertion: Assertion) -> bytes:
+    """The new content. Raises unless the check would then pass. Call it only in a worker."""
+    saved = saved_circuit(build)
+    check = assertion.check.model_copy(update={"to": unsaved(saved.text, "saved.qasm")})
+    job = Pass(build=build, assertions=[replace(assertion, check=check)], explain=False)
+    if not saved.is_faithful or not run_pass(job).clean:
+        raise ShotgateError("A new circuit wouldn't be proved the same either. See whether `project` still fits it.")
+    return saved.text.encode()

@@ -1,0 +1,101 @@
+"""Assertions for a program whose state is too large to have: its saved circuit, its cost and a few expectations."""
+
+import contextlib
+import itertools
+from collections.abc import Sequence
+from typing import cast
+
+from shotgate._authoring.saved_circuits import ANCILLAS, saved_circuit
+from shotgate._authoring.subroutine_snapshots import Pinned, unread_value
+from shotgate._backends.base import Declined
+from shotgate._backends.choosing import gather
+from shotgate._backends.cones.asking import asking_parities
+from shotgate._backends.cones.means import ConeMeans
+from shotgate._backends.states.read_out_states import MOST_READ
+from shotgate._checks.holding import EXACT_ALLOW
+from shotgate._checks.resources import COUNTED_SHOTS
+from shotgate._engine.evaluating import Pass
+from shotgate._engine.programs import Build, ProgramKey
+from shotgate._model.basis import Basis
+from shotgate._model.evidence import OperationCounts
+from shotgate._model.experiment import NeedCounts, NeedOutcomes
+from shotgate._model.noise import Depolarizing
+from shotgate._model.outcomes import BIT, natural_order
+from shotgate._selene.replaying import replayer_for
+from shotgate._selene.straight import fixed_circuit, is_beyond_simulators
+from shotgate._sources.noise_models import noise_of
+
+# A subroutine that is wider has no table to write down.
+_MOST_SUBROUTINE_QUBITS = 12
+# How many single bits are watched, and how many pairs.
+_WATCHED = 2
+# A value that takes longer than this, in modelled seconds, would slow every run of the suite.
+_SECONDS = 2.0
+_UNFAITHFUL = (
+    "The suite doesn't compare the circuit, as what the program reports is more than its measurements. "
+    "Return its qubits, or report each result as it is."
+)
+
+
+def pin_wide(build: Build, stem: str) -> tuple[list[Pinned], list[str]] | None:
+    """The assertions, and what they can't see. None for a program that is small, or that results may steer.
+
+    Files begin with `stem`. Call it only in a worker.
+    """
+    build = build.including([key := ProgramKey(Basis())])
+    program = build.program(key)
+    traits, [trace] = program.binary.traits, replayer_for(program).replay([b""])
+    borrowed = sum(each.width for each in program.registers)
+    if max(trace.circuit.width, len(trace.record)) <= MOST_READ and borrowed <= _MOST_SUBROUTINE_QUBITS:
+        return None
+    if trace.shot.ending or not (traits.why_not_straight is None or traits.draws_gates):
+        return None
+    saved, pinned = saved_circuit(build), list[Pinned]()
+    if not saved.is_faithful and not is_beyond_simulators(program):
+        return None
+    if saved.is_faithful:
+        file = f"{stem}.qasm"
+        pinned.append(
+            Pinned(
+                comment="It is proved to do what its saved circuit does. `shotgate update` saves a new one.",
+                fields={"type": "equivalent", "to": file} | ({"project": [ANCILLAS]} if saved.has_ancillas else {}),
+                files={file: saved.text.encode()},
+            )
+        )
+    job = Pass(build=build, assertions=())
+    costs = cast(OperationCounts, gather(job.experiment(need := NeedCounts(shots=COUNTED_SHOTS)), need)).costs
+    steady = (name for name in ("qubits", "two_qubit_gates", "depth") if not costs.varies(name))
+    if limits := {f"max_{name}": costs.worst(name) for name in steady}:
+        pinned.append(Pinned(comment="It costs no more than it does now.", fields={"type": "resources", **limits}))
+    if traits.reports_parities and not traits.draws_gates and not borrowed:
+        pinned += _expectations(job)
+    return pinned, list(filter(None, ["" if saved.is_faithful else _UNFAITHFUL, unread_value(program)]))
+
+
+def _expectations(job: Pass) -> list[Pinned]:
+    """The means of the first few bits, and of the first pairs that a gate couples, where they are quick and not 0."""
+    circuit = fixed_circuit(job.experiment(NeedOutcomes()))
+    reported = circuit.parities()
+    if not reported or any(set(field.kinds) != {BIT} for _, field in reported.on_zeros.fields):
+        return []
+    slots = sorted(reported.behind, key=lambda slot: (natural_order(slot[0]), slot[1]))
+    bit_of = {circuit.measured[number]: bit for bit, slot in enumerate(slots) for number in reported.behind[slot]}
+    coupled = ({bit_of.get(qubit, -1) for qubit in each.wires} for each in circuit.operations)
+    pairs = dict.fromkeys(tuple(sorted(each)) for each in coupled if len(each - {-1}) == 2)
+    noise, pinned = noise_of(job.test), list[Pinned]()
+
+    def mean(bits: Sequence[int], under: Depolarizing | None) -> float:
+        operations, strings = asking_parities(circuit, [[slots[bit] for bit in bits]])
+        return ConeMeans(under, _SECONDS).of(operations, circuit.width, strings)[0]
+
+    with contextlib.suppress(Declined):
+        for bits in [*((bit,) for bit in range(min(len(slots), _WATCHED))), *itertools.islice(pairs, _WATCHED)]:
+            if abs(value := mean(bits, None)) > EXACT_ALLOW:
+                fields = {"type": "expectation_value", "bits": list(bits), "equals": round(value, 12)}
+                fields["tolerance"] = EXACT_ALLOW
+                try:
+                    mean(bits, cast(Depolarizing | None, noise))
+                except Declined:
+                    fields["noisy"] = False
+                pinned.append(Pinned(comment="" if pinned else "Computed exactly, from light cones.", fields=fields))
+    return pinned

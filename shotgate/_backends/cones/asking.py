@@ -1,0 +1,85 @@
+"""Putting a question about registers or reported bits as products of Paulis at the end of a circuit."""
+
+import functools
+import math
+import operator
+from collections.abc import Collection, Sequence
+
+from shotgate._backends.base import Declined
+from shotgate._model.circuit import Kind, Operation
+from shotgate._model.experiment import Experiment
+from shotgate._model.fixed_circuit import FixedCircuit, Slot, values_in
+from shotgate._model.noise import Depolarizing
+from shotgate._model.registers import places
+from shotgate._model.state_questions import ReadQubits
+from shotgate._quantum.bit_order import starting_bits
+from shotgate._quantum.channels import damping, noise_at
+from shotgate._quantum.gates import bit_flip
+from shotgate._quantum.pauli_strings import PauliString, bits_set, mask_of, string_of
+
+# The operations, and the products whose expectations are wanted after them.
+type Asked = tuple[Sequence[Operation], list[PauliString]]
+
+# How many native gates an unoptimised harness takes to turn each basis to Z. Otherwise it takes one.
+_WRITTEN_GATES = {"Z": 0, "X": 2, "Y": 3}
+
+
+def asking_parities(circuit: FixedCircuit, parities: Sequence[Collection[Slot]]) -> Asked:
+    """For each parity of reported bits: Z on the measurements behind it, with its sign when they all give 0."""
+    reported, strings = circuit.parities(), []
+    assert reported is not None
+    on_zeros = values_in(reported.on_zeros)
+    for slots in parities:
+        numbers = functools.reduce(operator.xor, (reported.behind[slot] for slot in slots), frozenset[int]())
+        is_odd = sum(on_zeros[slot] == "1" for slot in slots) % 2
+        strings.append((0, mask_of(circuit.measured[number] for number in numbers), 2 * is_odd))
+    return circuit.operations, strings
+
+
+def asking_terms(circuit: FixedCircuit, experiment: Experiment, qubits: ReadQubits, terms: Sequence[str]) -> Asked:
+    """For each product on the qubits that are read. Their measurements are left to `reading_factors`."""
+    read, flipped = (
+        _measured_qubits(circuit, qubits) if qubits.measured else (_register_qubits(circuit, qubits), set[int]())
+    )
+    strings = []
+    for letters in terms:
+        x, z, phase = string_of(zip(read, letters, strict=True))
+        strings.append((x, z, (phase + 2 * len(flipped.intersection(bits_set(x | z)))) % 4))
+    bits = starting_bits((each for each in circuit.registers if each.borrowed), experiment.endian)
+    ones = {qubit for qubit, bit in zip(circuit.inputs, bits, strict=True) if bit == "1"}
+    operations, unread = [], set(read)
+    for operation in circuit.operations:
+        if operation.kind is not Kind.MEASURE or operation.wires[0] not in unread:
+            operations.append(operation)
+        if operation.kind is Kind.RESET and operation.wires[0] in ones:
+            operations.append(bit_flip(operation.wires[0]))
+    return operations, strings
+
+
+def reading_factors(experiment: Experiment, qubits: ReadQubits, terms: Sequence[str]) -> list[float]:
+    """How far the noise of turning each qubit to its basis, and of measuring it, shrinks each product."""
+    if not isinstance(noise := experiment.noise, Depolarizing):
+        return [1.0] * len(terms)
+    as_written = experiment.program.optimization == "minimal" and not qubits.measured
+    gates = {letter: count if as_written else min(count, 1) for letter, count in _WRITTEN_GATES.items()}
+    one_gate, misread = float(damping(noise_at(Kind.RXY, noise).before, 1)[1]), noise_at(Kind.MEASURE, noise).misread
+    return [
+        math.prod((1 - 2 * misread) * one_gate ** gates[letter] for letter in letters.replace("I", ""))
+        for letters in terms
+    ]
+
+
+def _register_qubits(circuit: FixedCircuit, qubits: ReadQubits) -> list[int]:
+    where = places(circuit.registers)
+    return [circuit.outputs[place] for each in qubits.registers for place in where[each.name]]
+
+
+def _measured_qubits(circuit: FixedCircuit, qubits: ReadQubits) -> tuple[list[int], set[int]]:
+    """The qubit behind each bit of the tags, and those of them whose results are reported inverted."""
+    slots = [(each.name, place) for each in qubits.registers for place in range(each.width)]
+    reported = circuit.parities()
+    behind = [reported.behind[slot] for slot in slots] if reported else []
+    if not reported or any(len(each) != 1 for each in behind) or len(set(behind)) < len(behind):
+        raise Declined("its tags aren't proved to be one measurement for each bit")
+    read, on_zeros = [circuit.measured[number] for [number] in behind], values_in(reported.on_zeros)
+    return read, {qubit for qubit, slot in zip(read, slots, strict=True) if on_zeros[slot] == "1"}

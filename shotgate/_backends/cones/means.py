@@ -1,0 +1,91 @@
+"""The expectations of products of Paulis at the end of a fixed circuit, with the cost known before it is spent."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+from shotgate import _cost_model as cost_model
+from shotgate._backends.base import Declined
+from shotgate._backends.cones.contracting import FITTING_TENSOR, Contraction
+from shotgate._backends.cones.kets import ket_network
+from shotgate._backends.cones.transfers import PRODUCTS, transfer_network, transfer_steps
+from shotgate._model.circuit import Operation
+from shotgate._model.noise import Depolarizing
+from shotgate._quantum.pauli_strings import PauliString, sign_of
+from shotgate._quantum.rotations import Rotation, RotationForm, in_light_cone, rotations_of
+
+_NO_NOISE = Depolarizing()
+# Many products on a circuit this narrow share one network, since their cones are much the same.
+_FEW_QUBITS, _MANY_PRODUCTS = 16, 16
+# Planning a large network takes long, so its last this many steps are planned first, and then twice as many.
+_FIRST_PART = 200
+# So cheap that no other network is worth building.
+_CHEAP = 0.5
+
+
+class ConeMeans:
+    """Answers for one circuit after another, within one allowance for each. Equal cones are contracted once."""
+
+    def __init__(self, noise: Depolarizing | None, allowance: float) -> None:
+        self._noise, self._allowance = noise, allowance
+        self._known: dict[Hashable, float] = {}
+        # The modelled seconds that the last call took.
+        self.spent = 0.0
+
+    def of(self, operations: Sequence[Operation], width: int, strings: Sequence[PauliString]) -> list[float]:
+        """Each product's expectation, from all 0s. Raises Declined, before contracting any, if they are too dear."""
+        self.spent = cost_model.CONE_OPERATION * len(operations)
+        if self._noise is None:
+            return self._ideal(operations, width, strings)
+        together = width <= _FEW_QUBITS and len(strings) >= _MANY_PRODUCTS
+        groups = [strings] if together else [[each] for each in strings]
+        plans = [self._paid(self._by_transfers(operations, group)) for group in groups]
+        return [float(mean) for plan in plans for mean in plan.value()]
+
+    def _ideal(self, operations: Sequence[Operation], width: int, strings: Sequence[PauliString]) -> list[float]:
+        form, keys, plans = RotationForm(width, rotations_of(operations)), [], {}
+        for string in strings:
+            cone = in_light_cone(form.rotations, pulled := form.frame.pulled_back(string))
+            keys.append(key := (pulled, *(each[:3] for each in cone)))
+            if not cone:
+                self._known[key] = 0.0 if pulled[0] else float(sign_of(pulled))
+            elif key not in self._known and key not in plans:
+                plans[key] = self._paid(self._cheapest(cone, pulled, operations, string))
+        self._known |= {key: float(plan.value()[0]) for key, plan in plans.items()}
+        return [self._known[key] for key in keys]
+
+    def _cheapest(
+        self, cone: Sequence[Rotation], pulled: PauliString, operations: Sequence[Operation], string: PauliString
+    ) -> Contraction:
+        """Pushing Clifford gates out can spread a rotation widely, and the gates as they are may then do better."""
+        plan = self._planned(cone, lambda part: Contraction(ket_network(part, pulled)))
+        is_spread = any((each.x | each.z).bit_count() > 2 for each in cone)
+        if plan.cost > _CHEAP and is_spread:
+            return min(plan, self._by_transfers(operations, [string]), key=lambda each: each.cost)
+        return plan
+
+    def _by_transfers(self, operations: Sequence[Operation], strings: Sequence[PauliString]) -> Contraction:
+        steps = transfer_steps(operations, strings, self._noise or _NO_NOISE)
+        self.spent += cost_model.CONE_OPERATION * len(operations)
+        return self._planned(steps, lambda part: Contraction(transfer_network(part, strings), PRODUCTS))
+
+    def _planned[Step](self, steps: Sequence[Step], planning: Callable[[Sequence[Step]], Contraction]) -> Contraction:
+        """The plan for all the steps; or for their last few, if those alone are out of reach."""
+        size = _FIRST_PART
+        while 2 * size < len(steps):
+            if (part := planning(steps[-size:])).is_hopeless(self._allowance):
+                return part
+            size *= 2
+        self.spent += cost_model.CONE_TENSOR * len(steps)
+        plan = planning(steps)
+        plan.improve(self._allowance - self.spent)
+        return plan
+
+    def _paid(self, plan: Contraction) -> Contraction:
+        self.spent += plan.cost + plan.searching
+        if self.spent <= self._allowance and plan.fits_in_memory:
+            return plan
+        if plan.cost > self._allowance or not plan.fits_in_memory:
+            size = f"a tensor of at least 2^{plan.largest} entries, where about 2^{FITTING_TENSOR} would fit"
+            raise Declined(f"a light cone is too large to contract: it takes {size}")
+        raise Declined(
+            f"its terms' light cones together take over {self._allowance:g} modelled seconds, and fewer would fit"
+        )

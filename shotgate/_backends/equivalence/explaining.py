@@ -1,0 +1,138 @@
+"""Saying which operations of a pair don't cancel, and whether its qubits are only in another order."""
+
+import contextlib
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from shotgate._backends.equivalence.aligning import Pair, Ports
+from shotgate._backends.equivalence.cancelling import Remainder, remainders, undone
+from shotgate._errors import Location, ShotgateError
+from shotgate._model.lines import at_stack, own_line, why_no_line
+from shotgate._quantum.rotations import Origin, Rotation, RotationForm
+
+# With more rotations left than this, most are only waiting behind the first.
+_FEW_LEFT = 3
+
+
+class Difference(NamedTuple):
+    """The words for it, and the first circuit's line there."""
+
+    text: str
+    blamed: Location | None
+
+
+def first_difference(pair: Pair, remainders: Sequence[Remainder], names: Sequence[str]) -> Difference:
+    """The few rotations that are left, or else the first operation on each side that has no partner."""
+    closest = min(remainders, key=lambda each: (not each.cliffords_cancel, len(each.rotations) + len(each.set_aside)))
+    left = sorted([*closest.rotations, *closest.set_aside], key=lambda each: -each.size)
+    if closest.cliffords_cancel and 0 < len(left) <= _FEW_LEFT:
+        sentences = [f"{_size(each)}, from {_places(pair, each.origins, names)}" for each in left]
+        lead = "One rotation is left" if len(left) == 1 else f"{len(left)} rotations are left"
+        return Difference(f"{lead}: {'; '.join(sentences)}.", _line(pair, left[0].origins))
+    origins, matched = _first_unlike(pair)
+    # Cancelling from the start leaves each circuit's rotations from where they first differ.
+    waiting = [
+        origin
+        for each in remainders[1:2]
+        for rotation in (*each.rotations, *each.set_aside)
+        for origin in rotation.origins
+    ]
+    firsts = tuple(sorted(dict(sorted(waiting, reverse=True)).items()))
+    if firsts and (closest.cliffords_cancel or 2 * matched < firsts[0][1]):
+        origins = firsts
+    if not origins:
+        return Difference("The two apply the same gates, but to qubits that start or end in other places.", None)
+    count = f"{len(left):,} rotations are left" if closest.cliffords_cancel else "Their Clifford gates don't cancel"
+    return Difference(
+        f"{count}. The first operations with no partner are {_places(pair, origins, names)}.", _line(pair, origins)
+    )
+
+
+def _size(rotation: Rotation) -> str:
+    return f"{2 * rotation.size / math.pi:.4g} half-turns"
+
+
+def _first_unlike(pair: Pair) -> tuple[tuple[Origin, ...], int]:
+    """Each side's first gate that the other doesn't have after the same gates on its qubits; and how many both do."""
+    known: dict[Hashable, int] = {}
+    histories = []
+    for side in pair.sides:
+        last, history = dict[int, int](), dict[int, int]()
+        for index, (kind, qubits, angles) in side.gates:
+            key = (
+                kind,
+                tuple(round(each, 9) for each in angles),
+                frozenset((qubit, last.get(qubit)) for qubit in qubits),
+            )
+            history[number := known.setdefault(key, len(known))] = index
+            last |= dict.fromkeys(qubits, number)
+        histories.append(history)
+    shared = histories[0].keys() & histories[1].keys()
+    alone = (min((index for number, index in each.items() if number not in shared), default=None) for each in histories)
+    return tuple((side, index) for side, index in enumerate(alone) if index is not None), len(shared)
+
+
+def _places(pair: Pair, origins: Sequence[Origin], names: Sequence[str]) -> str:
+    parts = []
+    for number, index in origins:
+        side = pair.sides[number]
+        kind, qubits, angles = side.circuit.operations[index]
+        turned = "".join(f", {angle / math.pi:.6g}" for angle in angles[:1])
+        gate = f"{kind.name.lower()}({', '.join(f'q{side.place[qubit]}' for qubit in qubits)}{turned})"
+        try:
+            where = at_stack(side.circuit.stacks()[index])
+        except ShotgateError as error:
+            where = f" (operation {index:,}. {why_no_line(error).removesuffix('.')})"
+        parts.append(f"{gate} of {names[number]}{where}")
+    return " and ".join(parts) or "moving the inputs"
+
+
+def _line(pair: Pair, origins: Sequence[Origin]) -> Location | None:
+    with contextlib.suppress(ShotgateError):
+        return next((own_line(pair.sides[0].circuit.stacks()[index]) for number, index in origins if not number), None)
+    return None
+
+
+def reordering(pair: Pair, limit: float) -> str | None:
+    """A sentence on an order of the qubits in which the two are proved the same, if one is found."""
+    first, second = pair.sides
+    seen = [*second.outputs, *second.read]
+    if len(seen) < 2 or (second.outputs and second.read):
+        return None
+    for order in dict.fromkeys(each for each in _likely_orders(pair) if each != tuple(range(len(seen)))):
+        moved = replace(second, **{"outputs" if second.outputs else "read": [seen[place] for place in order]})  # type: ignore[arg-type]
+        tries = [(moved, "")]
+        if len(second.inputs) == len(order):
+            tries = [(moved, " at the end"), (replace(moved, inputs=[second.inputs[place] for place in order]), "")]
+        for other, when in tries:
+            if next(remainders(Pair((first, other)), 1.0)).upper <= limit:
+                words = "reversed" if order == tuple(reversed(range(len(order)))) else f"in the order {list(order)}"
+                return f"A permutation explains it: they are the same with the other's qubits {words}{when}."
+    return None
+
+
+def _likely_orders(pair: Pair) -> Iterator[tuple[int, ...]]:
+    count = len(pair.outputs) + len(pair.read)
+    yield tuple(reversed(range(count)))
+    ours, theirs = (_fingerprints(side, count) for side in pair.sides)
+    if sorted(ours) == sorted(theirs):
+        ranked = dict(zip(*(sorted(range(count), key=each.__getitem__) for each in (ours, theirs)), strict=True))
+        yield tuple(ranked[place] for place in range(count))
+    # If all else cancels from the start, the Clifford gates that are left move each qubit to its place.
+    first, second = pair.rotations
+    frame = RotationForm(pair.width, [*undone(second), *first]).frame
+    order = tuple(frame.zs[qubit][1].bit_length() - 1 for qubit in range(count))
+    if sorted(order) == list(range(count)):
+        yield order
+
+
+def _fingerprints(side: Ports, count: int) -> list[int]:
+    """For each qubit, a digest of the gates that lead to it, which doesn't depend on how qubits are numbered."""
+    digests = defaultdict[int, int](int)
+    for _, (kind, qubits, angles) in side.gates:
+        gate = hash((kind.value, *(round(each, 9) for each in angles), *sorted(digests[qubit] for qubit in qubits)))
+        digests.update({qubit: hash((gate, digests[qubit])) for qubit in qubits})
+    return [digests[qubit] for qubit in range(count)]

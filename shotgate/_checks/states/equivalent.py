@@ -1,0 +1,108 @@
+"""The assertion that a program does what another does."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import ClassVar, Literal, cast
+
+from shotgate._checks.base import Context
+from shotgate._checks.specifications import SpecificationField
+from shotgate._checks.states.base import QubitCheck
+from shotgate._checks.values import Tags
+from shotgate._errors import ShotgateError
+from shotgate._model.equivalence import EQUIVALENT_ALLOW, Equivalence, NeedEquivalence
+from shotgate._model.evidence import Evidence
+from shotgate._model.experiment import Need
+from shotgate._model.finding import Finding
+from shotgate._model.fixed_circuit import FixedCircuit
+from shotgate._model.program import Program
+from shotgate._model.state_questions import BRANCH_DETECT, Registers
+from shotgate._model.subject import Subject
+from shotgate._stats.evidence import with_rounding
+from shotgate._stats.sequential import Verdict
+
+
+class Equivalent(QubitCheck):
+    """The two are proved to do the same, up to a global phase, at any width."""
+
+    default_allow: ClassVar[float] = EQUIVALENT_ALLOW
+
+    type: Literal["equivalent"] = "equivalent"
+    to: SpecificationField
+    """Any form of program. It gets the `args` that it names."""
+    project: Tags | None = None
+    """Registers of either that are ancillas: they start at 0, and must end there."""
+
+    def describe(self) -> str:
+        return f"the same as {self.to.text}"
+
+    def _judge(self, program: Registers, subject: Subject, context: Context) -> Finding:
+        allow = self._allowed(context)
+        widths = [each.width for each in program.registers if each.name not in (self.project or ())]
+        if not any(each.borrowed for each in program.registers):
+            widths = [sum(widths)]
+        other = functools.partial(subject.other_program, self.to, "to", widths)
+        need = NeedEquivalence(
+            other=other(with_lines=False),
+            project=self.project or (),
+            limit=with_rounding(allow),
+            names=("the program", self.to.text),
+            **self._sampling(context),
+        )
+        is_itself = isinstance(need.other, Program) and need.other.identity == program.identity
+        found = compared(need, subject.ask, other)
+        if found.upper <= need.limit:
+            verdict = Verdict.PASS
+        else:
+            verdict = Verdict.FAIL if found.lower > need.limit else Verdict.INCONCLUSIVE
+        hint = "Name a program that was written another way, or a saved circuit."
+        return Finding(
+            verdict=verdict,
+            distance=found.upper,
+            interval=(min(found.lower, found.upper), found.upper),
+            allow=allow,
+            exact=verdict is Verdict.PASS and not found.drawn,
+            bounded=verdict is not Verdict.PASS,
+            lacks_proof=verdict is Verdict.INCONCLUSIVE,
+            detect=(self.detect or BRANCH_DETECT) if found.drawn else None,
+            shots=found.drawn,
+            witness=found.witness,
+            blamed=found.blamed,
+            notes=tuple(self._notes(found, verdict, context)),
+            expects_identity=found.is_identity and not is_itself,
+            would_pass=frozenset(["empty"] if found.is_identity else []),
+            weaknesses=(ShotgateError("`to` is the program itself.", help=hint, field=("to",)),) if is_itself else (),
+        )
+
+    def _notes(self, found: Equivalence, verdict: Verdict, context: Context) -> Iterator[str]:
+        yield from found.hints
+        if found.obstacle:
+            yield f"{found.obstacle} Compare them with `unitary` or `differential`, which follow every branch."
+        elif verdict is Verdict.INCONCLUSIVE:
+            yield "They weren't proved the same, and weren't shown to differ."
+        elif verdict is Verdict.PASS and found.drawn:
+            yield (
+                f"It draws its gates, so the circuits of {found.drawn:,} shots were each proved the same. A bug in "
+                f"{100 * (self.detect or BRANCH_DETECT):g}% of its shots passes with a chance of at most "
+                f"{context.alpha:g}."
+            )
+
+
+def compared(
+    need: NeedEquivalence, ask: Callable[[Need], Evidence], other: Callable[..., Program | FixedCircuit]
+) -> Equivalence:
+    """The bounds for the programs as they run. Past the limit, unoptimised builds give lines, or perhaps a proof."""
+    found = cast(Equivalence, ask(need))
+    if found.upper <= need.limit or found.obstacle or not (need.explain or found.lower <= need.limit):
+        return found
+    try:
+        written = cast(Equivalence, ask(replace(need, with_lines=True, other=other(with_lines=True))))
+    except ShotgateError:
+        return found
+    if written.obstacle:
+        return found
+    if written.upper <= need.limit < found.lower:
+        return replace(found, hints=[*found.hints, "As they are written they don't differ, so look at the optimiser."])
+    if written.upper <= need.limit:
+        return replace(written, hints=["They were proved the same as they are written, before they were optimised."])
+    return replace(written, lower=max(found.lower, written.lower), upper=min(found.upper, written.upper))
