@@ -63,11 +63,13 @@ class Resources(Check):
         check._base = base
         return check
 
-    def _limits(self) -> dict[str, int]:
+    @property
+    def count_limits(self) -> dict[str, int]:
+        """The limit of each count that has one."""
         return {name: limit for name in NOUNS if (limit := getattr(self, f"max_{name}")) is not None}
 
     def _has_fixed_limits(self) -> bool:
-        return bool(self._limits()) or self.max_hqc is not None
+        return bool(self.count_limits) or self.max_hqc is not None
 
     def _validate_limits(self) -> None:
         if not self._has_fixed_limits() and self.max_increase is None:
@@ -84,7 +86,7 @@ class Resources(Check):
     @property
     def counts_turns(self) -> bool:
         """Whether it limits T gates or rotations, which takes a second build."""
-        return not self._limits().keys().isdisjoint(TURNS)
+        return not self.count_limits.keys().isdisjoint(TURNS)
 
     def _counted(self) -> list[str]:
         return list(NOUNS if self.counts_turns else COUNTS)
@@ -127,7 +129,7 @@ class Resources(Check):
         return any(side.having(name).shots and side.varies(name) for side in sides for name in self._counted())
 
     def _excesses(self, costs: Costs, price: Quantity) -> Iterator[_Excess]:
-        for name, limit in self._limits().items():
+        for name, limit in self.count_limits.items():
             if (worst := costs.worst(name)) > limit:
                 text = f"The worst shot seen: {NOUNS[name]} {worst:,}, over the limit of {limit:,}"
                 yield _Excess(name, text, Quantity(name=NOUNS[name], value=worst, most=limit))
@@ -139,7 +141,7 @@ class Resources(Check):
                 yield from _growth(name, self._base, costs, 1 + self.max_increase)
 
     def describe(self) -> str:
-        limits = [f"{name.replace('_', ' ')} <= {limit}" for name, limit in self._limits().items()]
+        limits = [f"{name.replace('_', ' ')} <= {limit}" for name, limit in self.count_limits.items()]
         limits += [] if self.max_hqc is None else [f"HQC <= {self.max_hqc:g} for {self.shots:,} shots"]
         growth = (
             [] if self.max_increase is None else [f"no count more than {100 * self.max_increase:g}% over the base's"]

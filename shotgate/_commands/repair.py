@@ -1,17 +1,16 @@
 """Looking for the one-place edits that would make failing tests pass."""
 
 import functools
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from shotgate._commands.run import RunOptions, finish
+from shotgate._commands.run import RunOptions, finish, passing_noisy_passes
 from shotgate._engine.passes import run_ideal
 from shotgate._engine.planning import Plan, plan_of
 from shotgate._engine.programs import Build, build_tests
 from shotgate._errors import PANICKED, ShotgateError
 from shotgate._files import shown
-from shotgate._mutation.repairs.candidate import Candidate, source_text
+from shotgate._mutation.repairs.candidate import Candidate
 from shotgate._mutation.repairs.confirming import Standing, repairs_it
 from shotgate._mutation.repairs.screening import list_candidates, screened
 from shotgate._report.model import Report
@@ -30,7 +29,10 @@ def repair(plan: Plan, most_edits: int, only: Sequence[Path], workers: Workers) 
     selected = {test.name for test in plan.tests}
     others = [test for test in plan_of(list(plan.known.values())).tests if test.name not in selected]
     builds = build_tests([Build(test=test) for test in (*plan.tests, *(others if selected else ()))], workers)
-    standings = list(itertools.starmap(Standing, zip(builds, run_ideal(builds, workers), strict=True)))
+    ideal = list(zip(builds, run_ideal(builds, workers), strict=True))
+    sound = [build for build, results in ideal if not results.errors]
+    noisy = {} if all(results.clean for _, results in ideal) else passing_noisy_passes(plan, sound, workers)
+    standings = [Standing(build, results, noisy.get(build.test.name)) for build, results in ideal]
     passing, searches = [each for each in standings if each.results.clean], []
     for standing in standings[: len(plan.tests)]:
         standing.results.add_to(report)
@@ -84,7 +86,7 @@ def _repairs(
             file=shown(each.file),
             line=each.line,
             description=each.description,
-            diff=each.diff(source_text(each.file)),
+            diff=each.diff(),
         )
         for each in confirmed[:_MOST_REPAIRS]
     ]

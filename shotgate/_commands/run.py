@@ -26,6 +26,7 @@ from shotgate._report.model import Problem, Report
 from shotgate._report.storage import sort_problems
 from shotgate._selene import cache
 from shotgate._sources.revision import Revision
+from shotgate._suite.budgets import DEFAULT_BUDGETS
 from shotgate._suite.model import PlantedMutant
 from shotgate._versions import toolchain_versions
 from shotgate._workers.pool import Workers
@@ -98,6 +99,18 @@ def _replay(plan: Plan, name: str, mutant: str | None, *options: str) -> str:
     words = ["shotgate", "run", *files, *(["--mutant", mutant] if mutant else ["-k", name])]
     words += ["--seed", str(test.settings.seed), *options, *(["--z-only"] if selection.z_only else [])]
     return shlex.join(words + (["--method", selection.method] if selection.method else []))
+
+
+def passing_noisy_passes(plan: Plan, builds: Sequence[Build], workers: Workers) -> dict[str, Pass]:
+    """For each test, the noisy pass of the checks that pass it: by their limits, and by any budgets.json."""
+    gate = RunOptions(budgets=DEFAULT_BUDGETS if DEFAULT_BUDGETS.exists() else None, limits_only=True)
+    source = _budget_source(plan, gate, unshown := Report())
+    done = _run_noisy([build for build in builds if _has_noisy_pass(build, gate)], source, unshown, workers)
+    found = {}
+    for name, (job, results) in done.items():
+        passed = {row.name for row in results.checks if row.verdict == "pass"}
+        found[name] = replace(job, assertions=[each for each in job.assertions if each.name in passed])
+    return found
 
 
 def _budget_source(plan: Plan, gate: RunOptions, report: Report) -> BudgetSource | None:

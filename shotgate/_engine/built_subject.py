@@ -61,14 +61,15 @@ class BuiltSubject:
         if not (is_itself or specifications.is_guppy(value_of(specification, "expected", self))):
             return None
         # Like the reference of a `differential`, it shares a mutant's edit to any code that it shares.
-        request = self.build.request(ProgramKey(Basis(), form=form))
+        request = self.build.request(ProgramKey(Basis(), form=form), is_reference=True)
         with specifications.located(specification, "expected", self.build.test) as ref:
             return compile_program(replace(request, ref=ref, widths=tuple(widths))).build()
 
     def other_program(
         self, specification: Specification, key: str, widths: Sequence[int], *, with_lines: bool
     ) -> Program | FixedCircuit:
-        request, arguments = self.build.request(ProgramKey(Basis(), form="marked")), frozenset(self.arguments)
+        request = self.build.request(ProgramKey(Basis(), form="marked"), is_reference=True)
+        arguments = frozenset(self.arguments)
         request = replace(request, widths=tuple(widths), with_lines=with_lines, wanted_elsewhere=lambda: arguments)
         settings = request.settings.model_copy(update={"registers": {}, "inputs": {}, "qubits": None})
         if isinstance(specification.value, FixedCircuit):

@@ -10,6 +10,7 @@ from shotgate._engine.fault_lines import with_lines
 from shotgate._engine.line_costs import LINE_COUNTS, dearest_lines
 from shotgate._engine.loose_passes import loose_pass
 from shotgate._engine.operation_counts import growth, typical_counts
+from shotgate._engine.other_inputs import dearer_on_other_inputs
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.results import PassResults, check_result
 from shotgate._engine.rotation_advice import basis_warning, with_measuring_line
@@ -86,6 +87,7 @@ def _results(job: Pass, judgements: dict[str, Judgement]) -> PassResults:
             results.warnings.append(Problem.of(test.locate(warning, assertion), test.name))
         if judgement.finding.verdict is Verdict.PASS:
             others = list(weak_builds(job.build, needs, noisy=job.stage == "noisy"))
+            others += dearer_on_other_inputs(job.build, assertion.check) if job.stage == "ideal" else ()
             results.warnings.extend(weak_check(test, assertion, judgement.finding, others))
         program = job.build.program(ProgramKey.of(need))
         result = check_result(

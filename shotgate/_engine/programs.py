@@ -79,9 +79,11 @@ class Build:
                 programs[key] = self.test.references[key.against].locate(error) if key.against else error
         return replace(self, programs=programs)
 
-    def request(self, key: ProgramKey) -> Request:
+    def request(self, key: ProgramKey, *, is_reference: bool = False) -> Request:
         """What to ask a source for. A reference shares an edit to code that it shares, as it would a real bug."""
         test, alteration = self.test.references[key.against] if key.against else self.test, self.alteration
+        if (key.against or is_reference) and alteration.spares_references:
+            alteration = Alteration()
         ref = test.program if key.against else alteration.variant or test.program
         request = Request(ref=ref, settings=test.settings, basis=key.basis, alteration=alteration, noise=self.noise)
         wanted = functools.partial(arguments_wanted, self.written.get(test.name, test))

@@ -144,6 +144,8 @@ class Fidelity(Evidence):
 
     shortfall: float
     width: int
+    # Where only bounds are known, which are on one side of the limit. `shortfall` is the one nearer to it.
+    bounds: tuple[float, float] | None = None
     accepted: float | None = None
     # How many branches were drawn. 0 if all were followed.
     drawn: int = 0

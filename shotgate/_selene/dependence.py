@@ -56,11 +56,12 @@ def either(values: Sequence[Dependence]) -> Dependence:
     if not (known := [each.parts for each in values if each.parts is not None]):
         return Dependence()
     keys = {key for parts in known for key in parts}
-    return Dependence(
-        any(each.tainted for each in values),
-        {key: either([parts[key] for parts in known if key in parts]) for key in keys},
-        _variants(values),
-    )
+    # A value whose variants aren't known may have any part, of which nothing is known but that no result is in it.
+    merged = {
+        key: either([each.part(key) for each in values if each.variants is None or key in (each.parts or {})])
+        for key in keys
+    }
+    return Dependence(any(each.tainted for each in values), merged, _variants(values))
 
 
 def chosen_by_a_result(values: Sequence[Dependence]) -> Dependence:

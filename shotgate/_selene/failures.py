@@ -58,10 +58,12 @@ class Failure:
         """The failure in the user's terms."""
         match self.cause:
             case Cause.PANIC:
+                places = _lines_with(self.message, program.sources)
                 return ProgramPanicked(
                     f"{PANICKED}: {self.message}",
                     help="Fix the cause, or set `panics: count` if a panic is an expected outcome.",
-                    location=_line_with(self.message, program.sources) or program.location,
+                    location=places[0] if len(places) == 1 else program.location,
+                    detail=f"That message is at {', '.join(map(str, places))}." if len(places) > 1 else None,
                 )
             case Cause.OUT_OF_QUBITS if program.qubit_limit is None:
                 return outgrown("stim")
@@ -104,13 +106,14 @@ def is_fatal(failure: Failure | None, *, counts_panics: bool) -> bool:
     return failure is not None and not (counts_panics and failure.cause is Cause.PANIC)
 
 
-def _line_with(message: str, sources: Iterable[Path]) -> Location | None:
+def _lines_with(message: str, sources: Iterable[Path]) -> list[Location]:
     quoted = [f"{quote}{message}{quote}".encode() for quote in "\"'"]
-    for file in sources:
-        for number, line in enumerate(file.read_bytes().splitlines(), 1):
-            if any(text in line for text in quoted):
-                return Location(file, number)
-    return None
+    return [
+        Location(file, number)
+        for file in sources
+        for number, line in enumerate(file.read_bytes().splitlines(), 1)
+        if any(text in line for text in quoted) and not line.lstrip().startswith(b"#")
+    ]
 
 
 def read_failure(exception: str, entries: Iterator[tuple[str, list[Any]]]) -> Failure:

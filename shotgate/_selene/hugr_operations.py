@@ -89,6 +89,8 @@ class Extension(NamedTuple):
             return [Dependence(_any(inputs)) for _ in types]
         if guarded and _QUANTUM.fullmatch(name):
             raise Steered(f"{GUARDS_A_GATE} `{name.rpartition('.')[2]}`")
+        if guarded and name.endswith(".borrow") and tys.Qubit in types:
+            raise Steered(f"{GUARDS_A_GATE} a gate to a qubit of an array")
         if guarded:
             raise Steered(f"a result decides whether it reaches `{name.rpartition('.')[2]}`")
         if _ARRAY.fullmatch(name):

@@ -159,6 +159,8 @@ class _Walk:
             self.keeps_parities &= extension.keeps_parities(inputs)
             return extension.outputs(inputs, guarded=guarded)
         match op:
+            case ops.Input() if len(inputs) != len(op.types):
+                raise Steered("its code passes values in a way that isn't known")
             case ops.Input():
                 return inputs
             case ops.LoadConst() | ops.LoadFunc():
@@ -219,10 +221,11 @@ class _Walk:
     def _leaving(self, block: Node, inputs: _Row, path: tuple[Node, ...] | None) -> list[tuple[Node, _Row]]:
         """Where a block leads, with the values there. A guarded one has the `path` since the guard, and one end."""
         choice, *rest = self._region(block, inputs, path is not None)
-        rows = enumerate(self._op(block).sum_ty.variant_rows)
-        ways = list(
-            zip(self._successors(block), ([*choice.fields(i, len(row)), *rest] for i, row in rows), strict=True)
-        )
+        op = self._op(block)
+        # HUGR's reader counts the other outputs into each variant's row as well, where the Output node has them once.
+        repeated = len(rest) - len(op.other_outputs)
+        rows = ([*choice.fields(i, len(row) - repeated), *rest] for i, row in enumerate(op.sum_ty.variant_rows))
+        ways = list(zip(self._successors(block), rows, strict=True))
         if len(ways) == 1 or (path is None and not choice.tainted):
             return ways
         self.keeps_parities &= not choice.tainted

@@ -22,7 +22,8 @@ from shotgate._selene.replaying import MAX_OPERATIONS, Script, Trace, replayer_f
 from shotgate._selene.tracing import tracer_for
 
 # A shot that draws is taken to report the same parities as the first, if it does so on this many random records.
-PARITY_PROBES = 6
+# Each has an even chance to show a difference, and each shot has its own.
+PARITY_PROBES = 14
 
 
 def only_trace(experiment: Experiment) -> Trace:
@@ -45,10 +46,10 @@ def drawn_circuits(experiment: Experiment, shot_numbers: Sequence[int]) -> list[
     first, *traces = _traces(experiment, [0, *shot_numbers])
     # One launch can then serve all the shots.
     replayer_for(experiment.program).run(
-        [Script(record, each.shot_number) for each in traces for record in _probes(len(each.record))]
+        [Script(record, each.shot_number) for each in traces for record in _probes(each)]
     )
     usual = _fixed(experiment, first, None).parities
-    return [_fixed(experiment, trace, usual) for trace in traces]
+    return [_fixed(experiment, each, usual if len(each.record) == len(first.record) else None) for each in traces]
 
 
 def _not_fixed(reason: str) -> CannotFollow:
@@ -67,10 +68,12 @@ def _traces(experiment: Experiment, shot_numbers: Sequence[int]) -> list[Trace]:
     return traces
 
 
-def _probes(count: int) -> list[Record]:
-    generator = random.Random(0)
-    coins = (bytes(generator.getrandbits(1) for _ in range(count)) for _ in range(PARITY_PROBES))
-    return [bytes(count), *coins] if count else []
+def _probes(trace: Trace) -> list[Record]:
+    """All 0s, and then each result alone if that takes no more records than random ones would."""
+    count, generator = len(trace.record), random.Random(f"probes {trace.shot_number}")
+    if count <= PARITY_PROBES:
+        return [bytes(place == one for place in range(count)) for one in range(-1, count)]
+    return [bytes(count), *(bytes(generator.getrandbits(1) for _ in range(count)) for _ in range(PARITY_PROBES))]
 
 
 def _fixed(experiment: Experiment, trace: Trace, usual: Callable[[], ReportedParities | None] | None) -> FixedCircuit:
@@ -88,7 +91,7 @@ def _fixed(experiment: Experiment, trace: Trace, usual: Callable[[], ReportedPar
         if count and not program.binary.traits.reports_parities:
             return None
         if count and usual and (expected := usual()):
-            shots = reports(probes := _probes(count))
+            shots = reports(probes := _probes(trace))
             found = replace(expected, on_zeros=shots[0])
             same_slots = values_in(shots[0]).keys() == expected.behind.keys()
             if same_slots and all(

@@ -15,11 +15,15 @@ import pytest
 
 from shotgate._backends.base import Declined
 from shotgate._backends.catalog import BACKENDS
+from shotgate._backends.cones import backends as cones
+from shotgate._backends.outcomes import traced_counts
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.programs import ProgramKey
 from shotgate._model.basis import Basis
+from shotgate._model.circuit import Kind, Operation
+from shotgate._model.equivalence import NeedEquivalence
 from shotgate._model.evidence import Distribution
-from shotgate._model.experiment import Need, NeedCounts, NeedOutcomes
+from shotgate._model.experiment import Need, NeedCounts, NeedOutcomes, NeedParities
 from shotgate._model.faults import NeedFaults, Search
 from shotgate._model.registers import Register
 from shotgate._model.state_questions import (
@@ -33,6 +37,7 @@ from shotgate._model.state_questions import (
     ReadQubits,
     Stabilizer,
 )
+from shotgate._selene.straight import fixed_circuit
 from tests.oracle import simulator
 from tests.oracle.fitting import p_value
 from tests.oracle.random_programs import DATA, RandomProgram
@@ -43,6 +48,7 @@ from tests.support import only, spelt
 RATES = {"p_1q": 0.03, "p_2q": 0.12, "p_meas": 0.06, "p_init": 0.09}
 NOISES = {"ideal": simulator.noiseless, "noisy": simulator.depolarizing(**RATES)}
 PROGRAMS = (RandomProgram(0), RandomProgram(1), RandomProgram(2, clifford=True))
+UNSTEERED = (RandomProgram(3, steered=False), RandomProgram(4, steered=False, draws=True))
 SUBROUTINES = [RandomSubroutine(seed, broken=broken) for seed, broken in ((0, False), (1, True), (5, True))]
 PAULIS = {"I": np.eye(2), "X": X, "Y": Y, "Z": Z}
 COMPLETED = ReadQubits(registers=tuple(Register(f"q{qubit}", 1) for qubit in DATA), given={})
@@ -56,6 +62,7 @@ SIGNIFICANCE = 1e-5
 # A sample has the shots that fit in these modelled seconds, within these bounds.
 SAMPLE_SECONDS, FEWEST_SHOTS, MOST_SHOTS = 0.2, 1000, 50_000
 ALLOWANCE = 60.0
+SLIP = 0.01
 
 
 class Question(NamedTuple):
@@ -266,6 +273,46 @@ ENTRIES = {
 }
 
 
+def compare_parities(evidence, question):
+    truth = simulator.distribution(question.steps, question.noise, key=lambda path: path.results[-len(DATA) :])
+    chosen = [bits for size in (1, 2, 3) for bits in itertools.combinations(DATA, size)]
+    found = evidence.means([[(f"r{qubit}", 0) for qubit in bits] for bits in chosen])
+    means = [sum((-1) ** sum(results[bit] for bit in bits) * p for results, p in truth.items()) for bits in chosen]
+    for values in (found.values, *(found.drawn(2) if found.drawn else ())):
+        assert np.allclose(values, means, rtol=0, atol=ROUNDING)
+
+
+def pose_equivalence(question):
+    """The other is the same subroutine with a small turn at its end, so the two are the sine of half of that apart."""
+
+    def other(circuit):
+        return replace(circuit, operations=[*circuit.operations, Operation(Kind.RZ, (circuit.outputs[0],), (SLIP,))])
+
+    return NeedEquivalence(other=other)
+
+
+def compare_equivalence(evidence, question):
+    steps = question.program.subroutine_steps()
+    starts = np.eye(2 ** len(DATA))[[0]], np.full((1, 2 ** len(DATA)), 8**-0.5)
+    for [start] in starts:
+        ours = simulator.branches(steps, start=start)
+        theirs = simulator.branches([*steps, simulator.Step("rz", (0,), (SLIP / np.pi,))], start=start)
+        gaps = (simulator.first_qubits(ours[path] - theirs[path], len(DATA)) for path in ours)
+        assert sum(np.abs(np.linalg.eigvalsh(each)).sum() for each in gaps) / 2 <= evidence.upper
+    assert 0 < evidence.lower <= evidence.upper <= SLIP / 2 + ROUNDING
+
+
+ENTRIES[NeedParities] = Entry(
+    lambda question: NeedParities(basis=question.basis, insistent=True),
+    compare_parities,
+    bases=("ZZZ", "XYZ"),
+    programs=UNSTEERED,
+)
+ENTRIES[NeedEquivalence] = Entry(pose_equivalence, compare_equivalence, "subroutine", programs=UNSTEERED[:1])
+for _kind in (NeedCounts, NeedExpectations, NeedFidelity):
+    ENTRIES[_kind] = ENTRIES[_kind]._replace(programs=(*PROGRAMS, *UNSTEERED))
+
+
 def kinds_of(base):
     """Every kind of need that has no kinds of its own."""
     found = []
@@ -279,12 +326,17 @@ def for_each_question(project, entry, program, work):
 
     def run(build):
         found = []
+        if program in UNSTEERED:
+            # Some backends wait for a program that is too wide for the oracle. This is a worker, so it isn't undone.
+            cones.is_beyond_simulators = traced_counts.is_beyond_simulators = lambda _: True
         for letters, stage in itertools.product(entry.bases, NOISES):
             question = Question(program, letters, stage)
             need = entry.pose(question)
             build = build.including([ProgramKey.of(need)])
             job = Pass(build=build, assertions=(), stage=stage)
             experiment = replace(job.experiment(need), ask=job.subject().ask)
+            if isinstance(need, NeedEquivalence):
+                need = replace(need, other=need.other(fixed_circuit(experiment)))
             found += work(question, experiment, need.stripped())
         return found
 
@@ -330,7 +382,9 @@ def test_every_backend_agrees_with_the_oracle(project, kind):
             assert not answer.startswith("differs"), f"{case} {answer}\n{program.source}"
             answers[case].append(answer)
     assert answers, "No backend serves it."
-    assert {case: its for case, its in answers.items() if "agrees" not in its} == {}
+    # Cones give only bounds on a fidelity, which tests/wide has.
+    never = {case: its for case, its in answers.items() if "agrees" not in its}
+    assert {case for case in never if not (kind is NeedFidelity and case.startswith("ConeExp"))} == set(), never
 
 
 def test_every_backend_serves_a_need_that_is_posed(project):
@@ -341,5 +395,5 @@ def test_every_backend_serves_a_need_that_is_posed(project):
             found += [name_of(backend) for backend in BACKENDS if backend.serves(experiment, need)]
         return found
 
-    found = for_each_question(project, ENTRIES[NeedOutcomes], PROGRAMS[0], serving)
+    found = [name for each in UNSTEERED for name in for_each_question(project, ENTRIES[NeedOutcomes], each, serving)]
     assert set(found) == set(map(name_of, BACKENDS))

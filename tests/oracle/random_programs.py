@@ -8,7 +8,10 @@ DATA = (0, 1, 2)
 ANCILLA = 3
 # The turn and the axis of the one gate that comes before a measurement in each basis.
 TO_BASIS = {"X": (-0.5, 0.5), "Y": (0.5, 0.0)}
-NATIVE_IMPORTS = "from guppylang.std.qsystem.helios import measure_and_reset, phased_x, zz_phase\n"
+NATIVE_IMPORTS = (
+    "from guppylang.std.qsystem.helios import measure_and_reset, phased_x, zz_phase\n"
+    "from guppylang.std.qsystem.utils import get_current_shot\n"
+)
 
 
 class RandomProgram:
@@ -18,13 +21,16 @@ class RandomProgram:
     `optimization: minimal`. The other gates suit any platform.
     """
 
-    def __init__(self, seed, *, native=True, clifford=False, extra=0):
+    def __init__(self, seed, *, native=True, clifford=False, extra=0, steered=True, draws=False):
         self._random, self._native, self._clifford = random.Random(seed), native, clifford
         self._lines, self._steps, self._results = [], [], 0
         for qubit in DATA:
             self._entangle(qubit)
         self._measure(self._random.choice(DATA))
         parts = [self._entangle, self._forget, self._steer, self._ancilla, self._flag, self._measure_if, self._exit_if]
+        if not steered:
+            parts = [self._entangle, self._forget, self._ancilla, self._entangle, *[self._draw] * draws]
+        self.steered = steered
         parts += self._random.choices([self._entangle, self._forget, self._steer, self._measure], k=extra)
         self._random.shuffle(parts)
         for part in [*parts, self._entangle]:
@@ -143,6 +149,10 @@ class RandomProgram:
         self._turn(ANCILLA)
         self._couple(ANCILLA, qubit)
         self._add(f"discard(q{ANCILLA})")
+
+    def _draw(self, qubit):
+        """A whole turn or none, by the shot's number. Neither does anything."""
+        self._add(f"rz(q{qubit}, angle(2.0 * (get_current_shot() & 1)))", Step("rz", (qubit,), (0.0,)))
 
     def _flag(self, qubit):
         """A branch that only noise opens."""

@@ -224,7 +224,6 @@ ENTRIES = {
     ),
     "resources": Entry(
         [Form("gates", "busy", {}, key("max_one_qubit_gates"), gates, limits=(3,))],
-        lacks={"noisy exact": "Under noise, operations are counted in shots."},
     ),
     "computes": Entry(
         [
@@ -252,6 +251,19 @@ ENTRIES = {
     "unitary": Entry(
         [Form("matrix", "half_turn", {}, key("allow"), wrong_matrix)],
         lacks={"noisy": ONLY_IDEAL, "sampled": "A matrix is compared whole."},
+    ),
+    "equivalent": Entry(
+        [
+            Form(
+                "state",
+                "prepared",
+                {"to": f"{PROGRAMS}:untouched"},
+                key("allow"),
+                qubit(lambda each: each**2),
+                limits=LIMITS[1:],
+            )
+        ],
+        lacks={"noisy": ONLY_IDEAL, "sampled": "Its verdict is a proof, on every circuit that is compared."},
     ),
     "state": Entry(
         [

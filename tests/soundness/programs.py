@@ -68,3 +68,8 @@ def narrow_function(q, share):
 
 def wide_function(q, share):
     return _flipped_but_for(share, q, WIDE)
+
+
+@guppy
+def untouched() -> qubit:
+    return qubit()

@@ -89,3 +89,24 @@ def test_a_signal_in_mid_run(project, scratch, command, stop, code):
     assert process.returncode == code
     eventually(lambda: not processes(scratch) and not list(scratch.iterdir()))
     assert before == {file: file.read_bytes() for file in project.folder.rglob("*") if file.is_file()}
+
+
+@pytest.mark.slow
+def test_an_interrupt_keeps_the_verdicts_of_mutants(project, scratch):
+    project.program(BELL)
+    stall = "h(a)\n    while not project_z(b): pass"
+    mutants = [
+        {"name": "quick", "replace": "h(a)", "with": "x(a)"},
+        {"name": "stuck", "replace": "h(a)", "with": stall},
+    ]
+    project.suite({"method": "sampled", "assertions": [tvd(HALVES)], "mutants": mutants})
+    command = [sys.executable, "-m", "shotgate", "run", "--verify-mutants", "-j", "1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            eventually(
+                lambda: (running := set(emulators(scratch))) and (time.sleep(2) or running & set(emulators(scratch)))
+            )
+        finally:
+            os.kill(process.pid, signal.SIGINT)
+        output = process.stdout.read()
+    assert [line.split()[:2] for line in output.splitlines() if "t:" in line] == [["CAUGHT", "t:quick"]]

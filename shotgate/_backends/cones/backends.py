@@ -145,7 +145,10 @@ def _fidelity(experiment: Experiment, need: NeedFidelity, accepted: float | None
     if max(misses) <= need.limit < sum(misses):
         raise _declined(Declined("its stabilizers leave its fidelity on either side of the limit"), experiment)
     shortfall = sum(misses) if sum(misses) <= need.limit else max(misses)
-    return Fidelity(shortfall=shortfall, width=width, accepted=accepted, stabilizer_means=means, simulator=_NAME)
+    bounds = (max(misses), min(1.0, sum(misses))) if sum(misses) - max(misses) > _ROUNDING else None
+    return Fidelity(
+        shortfall=shortfall, bounds=bounds, width=width, accepted=accepted, stabilizer_means=means, simulator=_NAME
+    )
 
 
 class DrawnExpectations(Backend):

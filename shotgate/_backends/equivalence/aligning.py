@@ -194,8 +194,8 @@ def with_reports(first: Ports, second: Ports) -> Pair:
 
 
 def exact_numbers(shot: Shot) -> dict[str, tuple[float, ...]]:
-    """The numbers that it reports, before they are rounded."""
-    return {tag: field.numbers for tag, field in shot.fields}
+    """The numbers that it reports, to more digits than an outcome has, but without their last rounding."""
+    return {tag: tuple(float(f"{each:.14g}") for each in field.numbers) for tag, field in shot.fields}
 
 
 def _roles(reported: ReportedParities) -> tuple[list[list[Slot]], list[int]]:

@@ -51,10 +51,15 @@ class Cancelling(Backend):
             for number, first, second in zip(numbers, *sides, strict=True):
                 worst = max(worst, compare(first, second, need), key=lambda each: each.upper)
                 if draws and worst.upper > need.limit:
-                    return replace(
-                        worst, drawn=number + 1, hints=[f"That is on the draws of shot {number}.", *worst.hints]
-                    )
+                    return _on_one_draw(worst, number)
         return replace(worst, drawn=count if draws else 0)
+
+
+def _on_one_draw(found: Equivalence, number: int) -> Equivalence:
+    """Two programs may differ on each draw and agree on average, so one draw bounds nothing."""
+    certain = f", where the distance is at least {found.lower:.4g}" if found.lower else ""
+    hint = f"That is on the draws of shot {number}{certain}. A proof needs the two to match draw by draw."
+    return replace(found, lower=0.0, upper=1.0, drawn=number + 1, hints=[hint, *found.hints])
 
 
 def _circuits(

@@ -4,9 +4,7 @@ A rotation by t is within |t|/2 of doing nothing, wherever it stands. So if the 
 way that can't be seen, half the sum of the angles that are left bounds the distance.
 """
 
-import itertools
 import math
-import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -33,6 +31,8 @@ class Remainder:
     rotations: Sequence[Rotation] = ()
     set_aside: Sequence[Rotation] = ()
     rounded: float = 0.0
+    # Where it was cancelled from the start: the qubits that the Clifford gates leave different at the end.
+    changed: Sequence[int] = ()
     # Whether no rotation was left out as one that can't be seen, so that those which are left can be multiplied.
     is_complete: bool = False
     # Whether, besides, they are all of the difference, and every qubit is an input.
@@ -47,9 +47,8 @@ def undone(rotations: Sequence[Rotation]) -> list[Rotation]:
 def remainders(pair: Pair, limit: float) -> Iterator[Remainder]:
     """Ways to cancel, each sound, with the likeliest to succeed first."""
     first, second = pair.rotations
-    yield (usual := _from_the_end(pair, first, second, limit))
-    if pair.read or pair.width > len(pair.outputs) or usual.rotations or usual.set_aside:
-        yield _from_the_start(pair, first, second)
+    yield _from_the_end(pair, first, second, limit)
+    yield _from_the_start(pair, first, second)
     if pair.read:
         yield _from_the_end(pair, _without_last_phases(first, pair), _without_last_phases(second, pair), limit)
 
@@ -118,10 +117,10 @@ def _from_the_start(pair: Pair, first: Sequence[Rotation], second: Sequence[Rota
     """The second circuit's inverse and then the first, which should change nothing that is seen at the end."""
     form = RotationForm(pair.width, [*undone(second), *first], sets_aside=True)
     outputs, read = mask_of(pair.outputs), mask_of(pair.read)
-    seen = [*((form.frame.xs[qubit], (1 << qubit, 0, 0)) for qubit in pair.outputs)]
-    seen += [(form.frame.zs[qubit], (0, 1 << qubit, 0)) for qubit in (*pair.outputs, *pair.read)]
+    changed = {qubit for qubit in pair.outputs if form.frame.xs[qubit] != (1 << qubit, 0, 0)}
+    changed |= {qubit for qubit in (*pair.outputs, *pair.read) if form.frame.zs[qubit] != (0, 1 << qubit, 0)}
     left = [each for each in form.rotations if each.x & (outputs | read) or each.z & outputs]
-    return _remainder(form, left, len(first) + len(second), cliffords_cancel=all(itertools.starmap(operator.eq, seen)))
+    return _remainder(form, left, len(first) + len(second), cliffords_cancel=not changed, changed=sorted(changed))
 
 
 def _without_last_phases(rotations: Sequence[Rotation], pair: Pair) -> list[Rotation]:

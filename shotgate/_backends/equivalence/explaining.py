@@ -1,6 +1,7 @@
 """Saying which operations of a pair don't cancel, and whether its qubits are only in another order."""
 
 import contextlib
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -32,6 +33,17 @@ def first_difference(pair: Pair, remainders: Sequence[Remainder], names: Sequenc
         sentences = [f"{_size(each)}, from {_places(pair, each.origins, names)}" for each in left]
         lead = "One rotation is left" if len(left) == 1 else f"{len(left)} rotations are left"
         return Difference(f"{lead}: {'; '.join(sentences)}.", _line(pair, left[0].origins))
+    if not left and len(remainders) > 1 and 0 < len(qubits := remainders[1].changed) <= _FEW_LEFT:
+        # Clifford gates can be rewritten beyond recognition, and the qubits that end differently say more.
+        lasts = (
+            [(number, index) for index, gate in side.gates if set(gate.wires) & set(qubits)][-1:]
+            for number, side in enumerate(pair.sides)
+        )
+        last = tuple(itertools.chain(*lasts))
+        names_of = ", ".join(f"q{qubit}" for qubit in qubits)
+        text = f"All cancels but a Clifford gate on {names_of} at the end."
+        text += f" The last gates there are {_places(pair, last, names)}."
+        return Difference(text, _line(pair, last))
     origins, matched = _first_unlike(pair)
     # Cancelling from the start leaves each circuit's rotations from where they first differ.
     waiting = [

@@ -14,9 +14,10 @@ from typing import cast
 import numpy as np
 
 from shotgate import _cost_model as cost_model
-from shotgate._backends.equivalence.aligning import Pair, Ports
+from shotgate._backends.equivalence.aligning import Pair, Ports, exact_numbers
 from shotgate._backends.equivalence.remainders import ROUNDING_OF_MATRICES, distance_from_identity
 from shotgate._model.arrays import Complexes
+from shotgate._model.fixed_circuit import values_in
 from shotgate._model.state_questions import MOST_MATRIX_QUBITS
 from shotgate._quantum.named_gates import native_gates
 from shotgate._selene.state_vector import QuestStep, StateVector
@@ -95,7 +96,7 @@ def _by_reports(sides: tuple[Ports, Ports], *states: Complexes) -> float | None:
     for number, (side, state) in enumerate(zip(sides, states, strict=True)):
         records = list(map(bytes, itertools.product((0, 1), repeat=len(side.read))))
         for shot, matrix in zip(side.circuit.reports(records), state, strict=True):
-            parts[frozenset((tag, field.atoms, field.numbers) for tag, field in shot.fields)][number].append(matrix)
+            parts[frozenset([*values_in(shot).items(), *exact_numbers(shot).items()])][number].append(matrix)
     nothing = np.zeros((states[0].shape[1], 1), complex)
     distances = [_trace_distance(*(np.hstack([nothing, *its])[None] for its in both)) for both in parts.values()]
     return None if None in distances else math.fsum(filter(None, distances))

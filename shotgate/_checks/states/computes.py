@@ -172,8 +172,10 @@ class Computes(QubitCheck):
     def _blamed(self, found: Images, subject: Subject, context: Context) -> BlamedDiscard:
         """The discard that tells two inputs apart, if that is what is wrong."""
         first = None if found.wrong_images else found.wrong_phases[0]
-        if not (context.explain and first and first.phase is None and first.by_discard):
+        if not (context.explain and first and first.phase is None):
             return BlamedDiscard()
+        if not first.by_discard:
+            return BlamedDiscard(notes=("No line is named, as it is the results together that tell the inputs apart.",))
         coverage = Coverage(inputs=[first.values, first.anchor], drawn_branches=found.coverage.drawn_branches)
         return dirtiest_discard(NeedDiscards(limit=1.0, **self._sampling(context)), coverage, subject)
 

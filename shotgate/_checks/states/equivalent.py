@@ -31,7 +31,7 @@ class Equivalent(QubitCheck):
     to: SpecificationField
     """Any form of program. It gets the `args` that it names."""
     project: Tags | None = None
-    """Registers of either that are ancillas: they start at 0, and must end there."""
+    """Registers of either that are ancillas: they start at 0, and end at 0 or as the other's ancillas do."""
 
     def describe(self) -> str:
         return f"the same as {self.to.text}"
@@ -59,7 +59,7 @@ class Equivalent(QubitCheck):
         return Finding(
             verdict=verdict,
             distance=found.upper,
-            interval=(min(found.lower, found.upper), found.upper),
+            interval=None if found.drawn and verdict is Verdict.PASS else (min(found.lower, found.upper), found.upper),
             allow=allow,
             exact=verdict is Verdict.PASS and not found.drawn,
             bounded=verdict is not Verdict.PASS,
@@ -68,22 +68,24 @@ class Equivalent(QubitCheck):
             shots=found.drawn,
             witness=found.witness,
             blamed=found.blamed,
-            notes=tuple(self._notes(found, verdict, context)),
+            notes=tuple(self._notes(found, verdict, program, context)),
             expects_identity=found.is_identity and not is_itself,
             would_pass=frozenset(["empty"] if found.is_identity else []),
             weaknesses=(ShotgateError("`to` is the program itself.", help=hint, field=("to",)),) if is_itself else (),
         )
 
-    def _notes(self, found: Equivalence, verdict: Verdict, context: Context) -> Iterator[str]:
+    def _notes(self, found: Equivalence, verdict: Verdict, program: Registers, context: Context) -> Iterator[str]:
         yield from found.hints
+        if verdict is not Verdict.PASS and any(each.start is not None for each in program.registers):
+            yield "They are compared on every input, whatever `inputs` says. Name ancillas under `project`."
         if found.obstacle:
             yield f"{found.obstacle} Compare them with `unitary` or `differential`, which follow every branch."
         elif verdict is Verdict.INCONCLUSIVE:
             yield "They weren't proved the same, and weren't shown to differ."
         elif verdict is Verdict.PASS and found.drawn:
             yield (
-                f"It draws its gates, so the circuits of {found.drawn:,} shots were each proved the same. A bug in "
-                f"{100 * (self.detect or BRANCH_DETECT):g}% of its shots passes with a chance of at most "
+                f"It draws its gates, so the circuits of its first {found.drawn:,} shots were each proved the same. A "
+                f"bug in {100 * (self.detect or BRANCH_DETECT):g}% of its draws passes with a chance of at most "
                 f"{context.alpha:g}."
             )
 

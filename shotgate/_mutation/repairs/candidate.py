@@ -3,6 +3,7 @@
 import ast
 import difflib
 import itertools
+import re
 import tokenize
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -62,11 +63,13 @@ class Candidate:
         """The file's text with this edit."""
         return spliced(text, self.splices)
 
-    def diff(self, text: str) -> str:
-        """The edit as a unified diff."""
-        old, new = (each.removesuffix("\n").split("\n") for each in (text, self.applied(text)))
-        lines = difflib.unified_diff(old, new, f"a/{shown(self.file)}", f"b/{shown(self.file)}", n=2, lineterm="")
-        return "".join(f"{line}\n" for line in lines)
+    def diff(self) -> str:
+        """The edit as a unified diff, with the file's own line endings."""
+        with tokenize.open(self.file) as source:
+            text, ending = source.read(), "\r\n" if source.newlines == "\r\n" else "\n"
+        old, new = (re.findall(r".*\n|.+", each.replace("\n", ending)) for each in (text, self.applied(text)))
+        lines = difflib.unified_diff(old, new, f"a/{shown(self.file)}", f"b/{shown(self.file)}", n=2)
+        return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
 
 
 def spliced(text: str, splices: Iterable[TextEdit]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from shotgate._engine.evaluating import Pass
 from shotgate._engine.passes import ideal_pass, run_pass
 from shotgate._engine.programs import Build, keys_of
 from shotgate._engine.results import PassResults
@@ -23,12 +24,42 @@ class Standing(NamedTuple):
 
     build: Build
     results: PassResults
+    # The part of its noisy pass that passed.
+    noisy: Pass | None = None
 
 
 def repairs_it(candidate: Candidate, failing: Standing, passing: Sequence[Standing]) -> bool:
     """Whether the failing test then passes, and those that passed still do. Call it only in a worker."""
     reached = [each for each in passing if _may_see(each.build, candidate.file)]
-    return all(_passes_as_sharply(candidate, each) for each in (failing, *reached))
+    builds = []
+    for standing in (failing, *reached):
+        builds.append(build := _built(candidate, standing.build))
+        if not _passes_as_sharply(build, standing):
+            return False
+    return _matches_unedited_references(builds[0], failing) and all(
+        run_pass(replace(standing.noisy, build=build, quiet=True)).clean
+        for build, standing in zip(builds, (failing, *reached), strict=True)
+        if standing.noisy
+    )
+
+
+def _built(candidate: Candidate, before: Build) -> Build:
+    build = edited(before, candidate)
+    build = replace(build, alteration=replace(build.alteration, may_be_unused=True))
+    return build.including(keys_of(build.test.assertions))
+
+
+def _matches_unedited_references(build: Build, before: Standing) -> bool:
+    """An edit to code that both sides share could make them agree by breaking the reference too."""
+    failed = {row.name for row in before.results.checks if row.failed}
+    comparing = [
+        each
+        for each in ideal_pass(build).assertions
+        if each.name in failed and (each.check.references() or specifications_in(each.check))
+    ]
+    own = {key: program for key, program in build.programs.items() if not key.against}
+    build = replace(build, programs=own, alteration=replace(build.alteration, spares_references=True))
+    return run_pass(Pass(build=build.including(keys_of(comparing)), assertions=comparing, quiet=True)).clean
 
 
 def _may_see(build: Build, file: Path) -> bool:
@@ -37,11 +68,8 @@ def _may_see(build: Build, file: Path) -> bool:
     return any(map(file.samefile, sources)) or any(specifications_in(each.check) for each in build.test.assertions)
 
 
-def _passes_as_sharply(candidate: Candidate, before: Standing) -> bool:
-    build = edited(before.build, candidate)
-    build = replace(build, alteration=replace(build.alteration, may_be_unused=True))
-    job = ideal_pass(build.including(keys_of(build.test.assertions)))
-    after = run_pass(replace(job, quiet=True))
+def _passes_as_sharply(build: Build, before: Standing) -> bool:
+    after = run_pass(replace(ideal_pass(build), quiet=True))
     known = {warning.message for warning in before.results.warnings}
     rows = {row.name: row for row in before.results.checks}
     return (

@@ -88,6 +88,9 @@ class EditLister:
     def _changes(self, node: ast.stmt, block: Sequence[ast.stmt]) -> Iterator[Candidate]:
         parts: list[tuple[ast.expr, ExpressionKind]] = []
         match node:
+            case ast.If(body=[ast.Expr(ast.Call(called))]) if ast.unparse(called).split(".")[-1] == "panic":
+                # The program's own check: to change it would hide the fault.
+                pass
             case ast.If() | ast.While():
                 parts = [(node.test, "test")]
             case ast.For(iter=ast.Call(ast.Name("range"), bounds, [])):
