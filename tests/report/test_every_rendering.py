@@ -32,6 +32,14 @@ def plus() -> qubit:
 def copy(a: qubit, b: qubit) -> None:
     spare = qubit(); cx(a, spare); cx(spare, b); cx(a, spare); discard(spare)
 
+@guppy
+def direct(a: qubit, b: qubit) -> None:
+    cx(a, b)
+
+@guppy
+def backwards(a: qubit, b: qubit) -> None:
+    cx(b, a)
+
 def xor(a, b):
     return {{"b": a ^ b}}
 
@@ -63,6 +71,7 @@ ASSERTIONS = {
     "resources": ("main", {"max_qubits": 2, "noisy": {"max_qubits": 3}}, {"max_qubits": 1}),
     "computes": ("copy", {"function": "prog.py:xor"}, {"function": "prog.py:swap"}),
     "unitary": ("copy", {"expected": CX}, {"expected": CX[::-1]}),
+    "equivalent": ("copy", {"to": "prog.py:direct"}, {"to": "prog.py:backwards"}),
     "clean_ancillas": ("copy", {}, {}),
     "state": ("plus", {"stabilizers": ["+X"], "noisy": {"allow": 0.01}}, {"stabilizers": ["+Z"]}),
     "observable": ("plus", {"terms": {"X": 1}, "min": 0.9, "noisy": {"min": 0.8}}, {"terms": {"Z": 1}}),

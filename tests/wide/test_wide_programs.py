@@ -3,7 +3,7 @@
 import pytest
 
 from tests.repositories import commit_all
-from tests.support import only
+from tests.support import ROOT, only
 
 RING = """
 from guppylang.std.qsystem import zz_phase
@@ -96,6 +96,7 @@ def test_cones_give_what_a_ring_of_five_does_ideal_and_noisy(project):
     assert [row["value"] for row in wide] == pytest.approx([row["value"] for row in small], abs=1e-10)
 
 
+@pytest.mark.slow
 def test_draws_steering_and_what_is_out_of_reach(project):
     project.program(RING)
     same = {"type": "equivalent", "to": "prog.py:main", "detect": 0.3}
@@ -116,6 +117,7 @@ def test_draws_steering_and_what_is_out_of_reach(project):
     assert "`equivalent` and `resources` work" in result.error
 
 
+@pytest.mark.slow
 def test_from_init_to_a_pull_request(project):
     project.program(RING, "ring.py")
     assert project.shotgate("init", "ring.py:main", "--no-workflow").code == 0
@@ -280,3 +282,9 @@ def test_inputs_dont_change_what_is_compared(project):
     project.suite({"inputs": {"a": 1}, "assertions": checks})
     result = project.shotgate("run")
     assert (result.verdicts, "whatever `inputs` says" in result.output) == (["pass", "fail"], True), result.output
+
+
+@pytest.mark.slow
+def test_the_example(project):
+    result = project.shotgate("run", ROOT / "examples/wide", "--verify-mutants", "--strict")
+    assert (result.code, [each["verdict"] for each in result.report["mutants"]]) == (0, ["caught"]), result.output
