@@ -75,7 +75,7 @@ class _FailedCheck:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Candidate:
+class _Proposal:
     """One written value, the failures that share it, and a rewrite that would suit the first of them."""
 
     failures: list[_FailedCheck]
@@ -193,8 +193,8 @@ def _restated(
 
 def _candidates(
     restated: Iterator[tuple[_FailedCheck, Restatement]], suites: Mapping[Path, EditableSuite], update: Update
-) -> Iterator[_Candidate]:
-    by_place: dict[tuple[Path, int], _Candidate] = {}
+) -> Iterator[_Proposal]:
+    by_place: dict[tuple[Path, int], _Proposal] = {}
     for failure, found in restated:
         file, key = failure.build.test.location.file, stated_key(failure.assertion.check) or ""
         try:
@@ -203,7 +203,7 @@ def _candidates(
             where = failure.row.test, failure.row.name, key
             if (place := (file, suites[file].position(*where))) not in by_place:
                 rewrite = suites[file].rewrite(*where, found.value, found.decimals)
-                by_place[place] = _Candidate(failures=[], found=found, rewrite=rewrite)
+                by_place[place] = _Proposal(failures=[], found=found, rewrite=rewrite)
             by_place[place].failures.append(failure)
         except ShotgateError as error:
             update.left.append(failure.left(f"{error.message} {_now(found)}"))
@@ -218,8 +218,8 @@ def _now(found: Restatement) -> str:
 
 
 def _passing(
-    candidates: Sequence[_Candidate], builds: Mapping[str, Build], update: Update, workers: Workers
-) -> Iterator[_Candidate]:
+    candidates: Sequence[_Proposal], builds: Mapping[str, Build], update: Update, workers: Workers
+) -> Iterator[_Proposal]:
     """Those after which every check that shares the value passes. A matrix or an alias may need it to be two things."""
     jobs = [
         (index, Pass(build=builds[test.name], assertions=[assertion], explain=False))

@@ -16,7 +16,7 @@ from hugr.package import Package
 from shotgate._selene.dependence import Dependence, chosen_by_a_result, either
 from shotgate._selene.hugr_operations import Extension, Steered
 
-type _Row = list[Dependence]
+type _Dependences = list[Dependence]
 
 
 class Steering(NamedTuple):
@@ -46,11 +46,11 @@ def _shapes(row: Sequence[Dependence]) -> Hashable:
     return tuple(each.shape for each in row)
 
 
-def _others(row: Sequence[Dependence]) -> _Row:
+def _others(row: Sequence[Dependence]) -> _Dependences:
     return [each.another() for each in row]
 
 
-def _merged(rows: Sequence[_Row], *, by_a_result: bool = False) -> _Row:
+def _merged(rows: Sequence[_Dependences], *, by_a_result: bool = False) -> _Dependences:
     return [(chosen_by_a_result if by_a_result else either)(values) for values in zip(*rows, strict=True)]
 
 
@@ -62,7 +62,7 @@ class _Walk:
         self.keeps_parities = True
         # Shared by all regions, since one may read a value of a region around it or before it.
         self._values: dict[OutPort, Dependence] = {}
-        self._returned: dict[tuple[Node, Hashable, bool], _Row] = {}
+        self._returned: dict[tuple[Node, Hashable, bool], _Dependences] = {}
         self._calling: list[Node] = []
         self._order = functools.cache(lambda parent: list(hugr.sorted_region_nodes(parent)))
         self._extension = functools.cache(lambda node: Extension.of(hugr[node].op))
@@ -103,7 +103,7 @@ class _Walk:
                 seen.update(callees)
         return False
 
-    def _call(self, function: Node, inputs: _Row, *, guarded: bool) -> _Row:
+    def _call(self, function: Node, inputs: _Dependences, *, guarded: bool) -> _Dependences:
         if not isinstance(op := self._op(function), ops.FuncDefn):
             raise Steered("it calls an outside function")
         if not (guarded or self._brings_results(function) or any(each.anywhere for each in inputs)):
@@ -116,7 +116,7 @@ class _Walk:
             self._calling.pop()
         return _others(self._returned[key])
 
-    def _call_value(self, node: Node, inputs: _Row, guarded: bool) -> _Row:
+    def _call_value(self, node: Node, inputs: _Dependences, guarded: bool) -> _Dependences:
         """The callee is one of the functions that are used as values, perhaps under a modifier."""
         signature = self._op(node).outer_signature()
         if not (guarded or any(each.anywhere for each in inputs) or any(map(self._brings_results, self._loaded))):
@@ -131,8 +131,8 @@ class _Walk:
             raise Steered("it calls a function that isn't known")
         return _merged([self._call(each, inputs[1:], guarded=guarded) for each in callees])
 
-    def _region(self, parent: Node, inputs: _Row, guarded: bool) -> _Row:
-        outputs: _Row = []
+    def _region(self, parent: Node, inputs: _Dependences, guarded: bool) -> _Dependences:
+        outputs: _Dependences = []
         for node in self._order(parent):
             op = self._op(node)
             if isinstance(op, ops.Const | ops.FuncDefn | ops.FuncDecl):
@@ -145,13 +145,13 @@ class _Walk:
                 self._values[node.out(place)] = value
         return outputs
 
-    def _inputs(self, node: Node, count: int) -> _Row:
+    def _inputs(self, node: Node, count: int) -> _Dependences:
         ports = [next(iter(self._hugr.linked_ports(node.inp(place))), None) for place in range(count)]
         if not all(port in self._values for port in ports):
             raise Steered("its code reads a value before it is made")
         return [self._values[port] for port in ports if port]
 
-    def _outputs(self, node: Node, inputs: _Row, guarded: bool) -> _Row:
+    def _outputs(self, node: Node, inputs: _Dependences, guarded: bool) -> _Dependences:
         op, extension = self._op(node), self._extension(node)
         if isinstance(op, ops.CallIndirect) or (extension and extension.takes_a_function):
             return self._call_value(node, inputs, guarded)
@@ -181,7 +181,7 @@ class _Walk:
                 return self._graph(node, inputs, guarded)
         raise Steered(f"it has a `{type(op).__name__}`, which may do anything")
 
-    def _conditional(self, node: Node, inputs: _Row, guarded: bool) -> _Row:
+    def _conditional(self, node: Node, inputs: _Dependences, guarded: bool) -> _Dependences:
         choice, *rest = inputs
         self.keeps_parities &= not choice.tainted
         cases = zip(self._hugr.children(node), self._op(node).sum_ty.variant_rows, strict=True)
@@ -191,7 +191,7 @@ class _Walk:
         ]
         return _merged(rows, by_a_result=guarded or choice.tainted)
 
-    def _loop(self, node: Node, inputs: _Row) -> _Row:
+    def _loop(self, node: Node, inputs: _Dependences) -> _Dependences:
         op = self._op(node)
         while True:
             choice, *rest = self._region(node, _others(inputs), False)
@@ -202,7 +202,7 @@ class _Walk:
                 return _others([*choice.fields(1, len(op.just_outputs)), *rest])
             inputs = again
 
-    def _graph(self, graph: Node, inputs: _Row, guarded: bool) -> _Row:
+    def _graph(self, graph: Node, inputs: _Dependences, guarded: bool) -> _Dependences:
         entry, end, *_ = self._hugr.children(graph)
         if guarded:
             return self._guarded_until(entry, end, inputs, ())
@@ -218,7 +218,9 @@ class _Walk:
         ports = (block.out(variant) for variant in range(len(self._op(block).sum_ty.variant_rows)))
         return [next(iter(self._hugr.linked_ports(port))).node for port in ports]
 
-    def _leaving(self, block: Node, inputs: _Row, path: tuple[Node, ...] | None) -> list[tuple[Node, _Row]]:
+    def _leaving(
+        self, block: Node, inputs: _Dependences, path: tuple[Node, ...] | None
+    ) -> list[tuple[Node, _Dependences]]:
         """Where a block leads, with the values there. A guarded one has the `path` since the guard, and one end."""
         choice, *rest = self._region(block, inputs, path is not None)
         op = self._op(block)
@@ -234,7 +236,7 @@ class _Walk:
         arriving = [self._guarded_until(start, join, row, (*(path or ()), block)) for start, row in ways]
         return [(join, _merged(arriving, by_a_result=True))]
 
-    def _guarded_until(self, block: Node, end: Node, values: _Row, path: tuple[Node, ...]) -> _Row:
+    def _guarded_until(self, block: Node, end: Node, values: _Dependences, path: tuple[Node, ...]) -> _Dependences:
         while block != end:
             if block in path or not isinstance(self._op(block), ops.DataflowBlock):
                 raise Steered("a result decides whether it goes round a loop")

@@ -45,7 +45,8 @@ def test_a_hook_is_shown_at_its_line(example):
     line = (example.folder / "suites/steane.py").read_text().splitlines().index("    cx(block[0], block[6])") + 1
     assert result.code == 1
     assert re.fullmatch(
-        rf"X on qubit 0 before rzz\(0, 6\) \(operation \d+\) at suites/steane.py:{line} gives the outcome 1.",
+        rf"X on qubit 0 before rzz\(0, 6\) \(operation \d+\) at suites/steane.py:{line} "
+        r"\(called from suites/steane.py:\d+\) gives the outcome 1.",
         result.check["witness"],
     )
     assert "10 of 358 single faults are fatal" in result.output

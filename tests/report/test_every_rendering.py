@@ -76,7 +76,7 @@ ASSERTIONS = {
     "state": ("plus", {"stabilizers": ["+X"], "noisy": {"allow": 0.01}}, {"stabilizers": ["+Z"]}),
     "observable": ("plus", {"terms": {"X": 1}, "min": 0.9, "noisy": {"min": 0.8}}, {"terms": {"Z": 1}}),
 }
-METHODS = ("exact", "sampled", "bounded")
+METHODS = ("exact", "sampled", "bounded", "probed")
 
 
 def terminal(report, *, verbose=False):

@@ -129,7 +129,9 @@ def test_a_large_program_with_few_t_gates_needs_clifft(project):
     """
     check = {"type": "expectation_value", "basis": "X", "max": -0.9, "noisy": {"max": -0.7}}
     both = project.gate(source, check, noise="helios", options=["--noise"]).report["checks"]
-    assert [(each["verdict"], each["simulator"]) for each in both] == [("pass", "clifft")] * 2
+    # Noise makes the light cone too large, so shots serve.
+    assert [(each["verdict"], each["method"]) for each in both] == [("pass", "exact"), ("pass", "sampled")]
+    assert both[1]["simulator"] == "clifft"
     assert "non-Clifford gate" in project.gate(source, only("0" * 40), simulator="stim").error
     assert "40 qubits are more than the limit of 30" in project.gate(source, only("0" * 40), simulator="quest").error
 

@@ -73,16 +73,13 @@ def test_angles_follow_the_usual_precedence():
 
 
 def test_a_file_may_define_a_library_gate_its_own_way():
-    assert read("gate swap p, q { x q; } swap a[0], a[1];").steps == [Step("x", (1,))]
+    assert read("gate swap p, q { x q; } swap a[0], a[1];").steps == [Step("x", (1,), line=4)]
 
 
 def test_a_condition_has_its_lowest_bit_first():
     circuit = Circuit(1, 2).X(0, condition_bits=[0, 1], condition_value=2)
-    assert (
-        read("if (c == 2) x a[0];").steps
-        == listing_of(circuit, {}).steps
-        == [Conditional((0, 1), 2, [Step("x", (0,))])]
-    )
+    assert read("if (c == 2) x a[0];").steps == [Conditional((0, 1), 2, [Step("x", (0,), line=4)])]
+    assert listing_of(circuit, {}).steps == [Conditional((0, 1), 2, [Step("x", (0,))])]
 
 
 @pytest.mark.parametrize(

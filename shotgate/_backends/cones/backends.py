@@ -6,13 +6,16 @@ import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 from shotgate import _cost_model as cost_model
 from shotgate._backends.base import Backend, Declined, declining_quietly
 from shotgate._backends.cones.asking import Asked, asking_parities, asking_terms, reading_factors
 from shotgate._backends.cones.means import ConeMeans
+from shotgate._backends.outcomes.clifft_circuits import ClifftCircuit
 from shotgate._errors import OutOfReach, ShotgateError
+from shotgate._model.circuit import Kind, Operation
 from shotgate._model.evidence import Evidence, Parities, ParityMeans
 from shotgate._model.experiment import Experiment, Need, NeedParities
 from shotgate._model.fixed_circuit import FixedCircuit, Slot
@@ -29,6 +32,7 @@ from shotgate._model.state_questions import (
 from shotgate._quantum.density import MAX_LIVE_QUBITS
 from shotgate._quantum.pauli_sums import constant_and_spread, grouped
 from shotgate._reading.drawing import Take
+from shotgate._selene.replaying import replayer_for
 from shotgate._selene.straight import drawn_circuits, fixed_circuit, is_beyond_simulators
 
 # Up to these sizes a program's outcomes are cheap to list: its qubits, those under noise, and its measurements.
@@ -52,9 +56,22 @@ def _first_circuit(experiment: Experiment) -> FixedCircuit:
         return drawn_circuits(experiment, [0])[0] if draws else fixed_circuit(experiment)
 
 
+def _fits_clifft(experiment: Experiment) -> bool:
+    [trace] = replayer_for(experiment.program).replay([b""])
+    circuit = trace.circuit
+    if not circuit.measurements:
+        read_out = (Operation(Kind.MEASURE, (wire,)) for wire in range(circuit.width))
+        circuit = replace(circuit, operations=(*circuit.operations, *read_out))
+    try:
+        ClifftCircuit(circuit, None)
+    except Declined:
+        return False
+    return not experiment.program.binary.traits.irreproducible
+
+
 def _declined(refusal: Declined, experiment: Experiment) -> Declined:
     """Where nothing can sample the program either, this is the reason that the user needs."""
-    if is_beyond_simulators(experiment.program):
+    if is_beyond_simulators(experiment.program) and not _fits_clifft(experiment):
         message = f"The program is too wide to simulate, and {refusal.reason}."
         refusal.error = OutOfReach(message, help=f"Check it with fewer layers. {AT_ANY_WIDTH}", field=("type",))
     return refusal

@@ -29,7 +29,7 @@ _SMALLEST_SHARED = 12
 # After this many times the original's time and these seconds more, a candidate is taken never to end.
 _SLOWDOWN, _GRACE_SECONDS = 10, 10.0
 
-type _Programs = Mapping[ProgramKey, Program]
+type _SharedPrograms = Mapping[ProgramKey, Program]
 
 
 def list_candidates(test: SuiteTest) -> list[Candidate]:
@@ -70,7 +70,7 @@ def screened(
     return [each for each, verdict in zip(tried, verdicts, strict=True) if verdict is True], len(tried)
 
 
-def _passes(build: Build, assertions: Sequence[Assertion], candidate: Candidate, programs: _Programs) -> bool:
+def _passes(build: Build, assertions: Sequence[Assertion], candidate: Candidate, programs: _SharedPrograms) -> bool:
     build = replace(edited(build, candidate), programs=programs)
     build = replace(build, alteration=replace(build.alteration, skips_optimising=True))
     for assertion in assertions:
@@ -83,11 +83,11 @@ def _passes(build: Build, assertions: Sequence[Assertion], candidate: Candidate,
 
 def _shared_programs(
     build: Build, assertions: Sequence[Assertion], candidates: Sequence[Candidate], workers: Workers
-) -> dict[Candidate, _Programs]:
+) -> dict[Candidate, _SharedPrograms]:
     """Each candidate's Programs: a shared build's, set to pick it."""
     # Those of one statement stay together, since they fail to compile together.
     ordered = sorted(candidates, key=lambda each: (each.file, each.at[1:3]))
-    parts, found = _split(ordered, workers.jobs), dict[Candidate, _Programs]()
+    parts, found = _split(ordered, workers.jobs), dict[Candidate, _SharedPrograms]()
     clifford = bool(build.own and build.own.binary.traits.clifford)
     while parts:
         tasks = [
@@ -109,7 +109,7 @@ def _split(candidates: Sequence[Candidate], count: int) -> list[Sequence[Candida
     return list(itertools.batched(candidates, -(-len(candidates) // count))) if candidates else []
 
 
-def _compiled(test: SuiteTest, assertions: Sequence[Assertion], candidates: Sequence[Candidate]) -> _Programs:
+def _compiled(test: SuiteTest, assertions: Sequence[Assertion], candidates: Sequence[Candidate]) -> _SharedPrograms:
     alteration = Alteration(rewrite=Switchboard(candidates).rewrite, skips_optimising=True, switches_basis=True)
     build = Build(test=test, alteration=alteration).including(keys := keys_of(assertions))
     return {key: build.program(key) for key in keys}
