@@ -20,6 +20,8 @@ from shotgate._reading.reader import OutcomeView, Reader
 from shotgate._suite.model import SuiteTest
 
 _SHOTS, _FEWEST_SHOTS = 10_000, 100
+# Only Selene can sample a program that draws its gates, and its shots are far dearer.
+_DRAWN_SHOTS = 2_500
 _LARGEST_EXACT_TABLE, _LARGEST_SAMPLED_TABLE = 256, 32
 _BITS_WATCHED = 6
 
@@ -138,7 +140,8 @@ def take_snapshot(build: Build, basis: WrittenBasis, *, sampling: bool = True) -
         if isinstance(evidence, Shots):
             if not sampling:
                 return None
-            shots = max(_FEWEST_SHOTS, min(_SHOTS, int(test.settings.timeout / 10 / evidence.shot_cost)))
+            most = _DRAWN_SHOTS if experiment.program.binary.traits.draws_gates else _SHOTS
+            shots = max(_FEWEST_SHOTS, min(most, int(test.settings.timeout / 10 / evidence.shot_cost)))
             evidence.draw_up_to(shots)
     require_reports(evidence)
     reported = {tag for shot in evidence.weights if not shot.ending for tag, _ in shot.fields}
