@@ -133,6 +133,15 @@ def test_the_command_as_another_user(project, container):
     assert (project.folder / "report.html").stat().st_uid == OWNER
 
 
+def test_lines_and_light_cones_work_in_the_image(project, container):
+    project.program(BELL)
+    project.suite({"assertions": [tvd(HALVES)]})
+    code, log, _ = container(["profile"])
+    assert (code, re.search(r"prog\.py:6 +main", log) is not None) == (0, True), log
+    code, log, _ = container(["-c", "import cotengra, cotengrust, networkx"], entrypoint="python")
+    assert code == 0, log
+
+
 def test_requirements_are_installed_away_from_the_token(project, action):
     with zipfile.ZipFile(project.write("wheels/turns-1.0-py3-none-any.whl", b""), "w") as wheel:
         wheel.writestr("turns.py", "QUARTER = 0.5")

@@ -60,7 +60,8 @@ MISTAKES = [
         "qubits: 2",
         "qubits: 31\n    simulator: quest",
         "4: 31 qubits are more than the limit of 30 on quest. Test a smaller instance. "
-        "Only Clifford programs, on stim, can be large.",
+        "Only Clifford programs, on stim, can be large. At any width, `equivalent` and `resources` work, and so do "
+        "`observable` and `expectation_value` on a shallow circuit.",
     ),
     (
         "    qubits",
