@@ -119,6 +119,6 @@ def test_an_exact_check_has_no_zone_of_indifference(distance, unvisited, verdict
 
 def test_the_public_names():
     for_subroutines = ["clean_ancillas", "computes", "implements", "observable", "prepares"]
-    others = ["Case", "ShotgateError", "decide", "forbids", "gate", "matches", "probability"]
+    others = ["Case", "ShotgateError", "decide", "equivalent", "forbids", "gate", "matches", "probability"]
     assert dir(shotgate) == sorted([*others, *for_subroutines])
     assert doctest.testmod(_api) == (0, 2)
