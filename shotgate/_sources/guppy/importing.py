@@ -124,7 +124,8 @@ class Importer:
         return loader
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        others = (finder for finder in sys.meta_path if finder is not self)
+        # Where one load is inside another, two of these would ask each other for ever.
+        others = (finder for finder in sys.meta_path if not isinstance(finder, Importer))
         spec = next((spec for finder in others if (spec := finder.find_spec(name, path, target))), None)
         if spec is None or (origin := spec.origin) is None:
             return spec
