@@ -19,6 +19,9 @@ inputs:
   strict:
     description: Fail the gate on a weak test, which otherwise gets a warning. For gate, mutate and merge.
     default: "false"
+  fresh:
+    description: Ignore the evidence in any cache that was restored.
+    default: "false"
   budgets:
     description: The budgets file, which must then exist. budgets.json when unset.
   base:

@@ -24,11 +24,20 @@ from selene_sim import DepolarizingErrorModel
 from benchmarks import doubling
 
 ALPHA = 0.001
+_IN_X = """from guppylang.std.builtins import owned
+from guppylang.std.quantum import Measurement, h
+@guppy
+def measure_in_x(q: qubit @ owned) -> Measurement:
+    h(q)
+    return measure(q)
+"""
 _serial = itertools.count()
 
 
 def build(source: str, name: str, qubits: int, basis: str, folder: Path) -> Any:
     returns = source.partition(f"def {name}() -> ")[2].partition(":\n")[0]
+    if returns == "None" and basis == "X":
+        source = source.replace("measure(", "measure_in_x(").replace("@guppy", _IN_X + "@guppy", 1)
     if returns != "None":
         names = ", ".join(f"q{index}" for index in range(1 if returns == "qubit" else qubits))
         body = [f"{names} = {name}()"]

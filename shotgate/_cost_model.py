@@ -77,6 +77,8 @@ FAULT_STIM_GATE, FAULT_ROUTE_OPERATION = 2e-6, 4e-5
 LEAST_IDEAL_ALLOWANCE, LEAST_NOISY_ALLOWANCE = 1.0, 3.0
 # Up to this, only Selene's cost is consulted, since pricing the faster samplers takes time of its own.
 UNPRICED_ALLOWANCE = 5.0
+# After the least, they are given each of these in turn, up to the nearest to what sampling is worth.
+ALLOWANCE_RUNGS = tuple(2.5 * 2**step for step in range(12))
 # Where nothing else can serve, or the suite says `method: exact`.
 INSISTENT_ALLOWANCE = 60.0
 # Shots that hold a small limit are worth avoiding however many they are, but a failure mustn't wait longer than this.
@@ -109,8 +111,8 @@ CHEAP_SHOTS = 10.0
 SAFETY_SHOTS, UNVISITED_SHOTS = 3.0, 2.0
 # One wave of prefixes. It is short, so that a tree which is growing out of reach shows it early.
 WAVE = 0.3
-# Clifft's pilot, and the shots that it draws ahead of need. Neither should be noticed.
-CLIFFT_PILOT, CLIFFT_AHEAD = 0.1, 0.1
+# Clifft's pilot, and the shots that are drawn ahead of need. Neither should be noticed.
+CLIFFT_PILOT, SHOTS_AHEAD = 0.1, 0.1
 # Real shots that show the branches which made-up results would miss.
 REAL_SHOTS = 1.0
 # Paths that are counted with made-up results, where no simulator can give real ones.

@@ -1,8 +1,12 @@
 """Small things that several parts do with files."""
 
+import contextlib
+import fcntl
+import glob
 import os
 import stat
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 from shotgate._errors import Location, ShotgateError
@@ -45,3 +49,18 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def one_writer(path: Path) -> Iterator[None]:
+    """Inside, no other process is in this block for the file. It first clears the drafts of any that was killed."""
+    (folder := path.resolve().parent).mkdir(parents=True, exist_ok=True)
+    # The folder is locked, since the file is replaced.
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for draft in folder.glob(f".{glob.escape(path.resolve().name)}.*.tmp"):
+            draft.unlink()
+        yield
+    finally:
+        os.close(lock)

@@ -10,16 +10,17 @@ from shotgate._engine.planning import Selection, plan_of
 from shotgate._errors import ShotgateError
 from shotgate._report.terminal import failure_text, issue_warnings
 from shotgate._suite.cases import Case, caller, case_tests
+from shotgate._workers.freshness import fresh_evidence
 from shotgate._workers.pool import Workers
 
 # Whether a call of `gate` that doesn't give `strict` fails on a weak test. pytest's `--shotgate-strict` sets it.
 STRICT_GATES = ContextVar("strict_gates", default=False)
 
 
-def gate(program: object, *checks: Check | Mapping[str, Any], **settings: Any) -> None:
+def gate(program: object, *checks: Check | Mapping[str, Any], fresh: bool = False, **settings: Any) -> None:
     """Run the ideal pass, and the noisy pass of checks with `noisy` limits. Raise AssertionError unless all pass.
 
-    `program` is any form that a suite can name, and `settings` are a suite's.
+    `program` is any form that a suite can name, and `settings` are a suite's. `fresh` ignores cached evidence.
     """
     __tracebackhide__ = True
     if settings.get("mutants"):
@@ -34,7 +35,7 @@ def gate(program: object, *checks: Check | Mapping[str, Any], **settings: Any) -
         )
     if not all(check.ideal or check.has_noisy_limits for check in judged):
         raise ShotgateError("gate has no budgets, so a check with `ideal: false` needs `noisy` limits.")
-    with Workers() as workers:
+    with fresh_evidence(fresh), Workers() as workers:
         report = run_tests(
             plan_of(tests, Selection(strict=STRICT_GATES.get())),
             RunOptions(replayable=False, limits_only=True),

@@ -14,6 +14,8 @@ settings.load_profile("seeded")
 def private_build_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SHOTGATE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        # Many tests alter a backend or a cost in memory, which no key can see.
+        patch.setenv("SHOTGATE_FRESH", "1")
         # The action gives its command a new home, where zig would spend a minute compiling its runtime again.
         patch.setenv("ZIG_GLOBAL_CACHE_DIR", os.environ.get("ZIG_GLOBAL_CACHE_DIR", str(user_cache_path("zig"))))
         yield

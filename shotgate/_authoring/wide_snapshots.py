@@ -19,7 +19,7 @@ from shotgate._engine.programs import Build, ProgramKey
 from shotgate._model.basis import Basis
 from shotgate._model.evidence import OperationCounts
 from shotgate._model.experiment import NeedCounts, NeedOutcomes
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
 from shotgate._model.outcomes import BIT, natural_order
 from shotgate._selene.replaying import replayer_for
 from shotgate._selene.straight import fixed_circuit, is_beyond_simulators
@@ -84,7 +84,7 @@ def _expectations(job: Pass) -> list[Pinned]:
     pairs = dict.fromkeys(tuple(sorted(each)) for each in coupled if len(each - {-1}) == 2)
     noise, pinned = noise_of(job.test), list[Pinned]()
 
-    def mean(bits: Sequence[int], under: Depolarizing | None) -> float:
+    def mean(bits: Sequence[int], under: PauliNoise | None) -> float:
         operations, strings = asking_parities(circuit, [[slots[bit] for bit in bits]])
         return ConeMeans(under, _SECONDS).of(operations, circuit.width, strings)[0]
 
@@ -94,7 +94,7 @@ def _expectations(job: Pass) -> list[Pinned]:
                 fields = {"type": "expectation_value", "bits": list(bits), "equals": round(value, 12)}
                 fields["tolerance"] = EXACT_ALLOW
                 try:
-                    mean(bits, cast(Depolarizing | None, noise))
+                    mean(bits, cast(PauliNoise | None, noise))
                 except Declined:
                     fields["noisy"] = False
                 pinned.append(Pinned(comment="" if pinned else "Computed exactly, from light cones.", fields=fields))

@@ -29,13 +29,16 @@ class Backend(ABC):
     """One way to answer some kinds of need. It never chooses between itself and another: `choosing.py` does.
 
     It must answer as Selene would, or decline. It may approximate only where the evidence carries a proved bound.
-    Costs are in modelled seconds, from `_cost_model.py`, and never from a clock.
+    Costs are in modelled seconds, from `_cost_model.py`, and never from a clock. Its answers are cached, so they must
+    depend on nothing but its arguments.
     """
 
     # An exact backend may not know its cost beforehand, so it is given an allowance and tries.
     exact: ClassVar[bool] = False
     # The allowance that an exact backend gets even where sampling is cheaper, since its verdicts can't flake.
     least_allowance: ClassVar[float] = 0.0
+    # Whether, when it is asked again with a larger allowance, it goes on from where it stopped.
+    resumes: ClassVar[bool] = False
 
     @abstractmethod
     def serves(self, experiment: Experiment, need: Need) -> bool:

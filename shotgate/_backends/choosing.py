@@ -1,6 +1,7 @@
 """Getting evidence from the cheapest backend that is sound for it."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,9 +10,11 @@ from shotgate._backends.base import Backend, Declined
 from shotgate._backends.catalog import BACKENDS
 from shotgate._backends.handing_over import explained, not_exact
 from shotgate._backends.outcomes.possible_reports import PILOT_SIZES, possible_reports
+from shotgate._backends.reusing import cost_of, produced
 from shotgate._errors import OutOfReach, ShotgateError
 from shotgate._model.evidence import Distribution, Evidence, Outcomes, Shots
 from shotgate._model.experiment import Experiment, Need, NeedOutcomes
+from shotgate._selene.reuse import remembered
 from shotgate._selene.tracing import unproved_readout
 
 # However many shots a check would take, solving is worth no more than this many.
@@ -29,7 +32,7 @@ def gather(experiment: Experiment, need: Need) -> Evidence:
     if isinstance(evidence, Outcomes):
         shows_all = isinstance(evidence, Distribution) and experiment.noise is None
         evidence.possible = possible_reports(experiment, None if shows_all else _pilot)
-        evidence.unproved = unproved_readout(experiment)
+        evidence.unproved = remembered(lambda: unproved_readout(experiment), "unproved read-out", experiment)
         if computed := evidence.computed():
             computed.possible = evidence.possible
     return evidence
@@ -53,7 +56,7 @@ def _offers(experiment: Experiment, need: Need, backends: Sequence[Backend]) -> 
     for backend in backends:
         ceiling = min((offer.cost for offer in offers), default=math.inf)
         try:
-            offers.append(_Offer(backend.cost(experiment, need, ceiling), backend))
+            offers.append(_Offer(cost_of(backend, experiment, need, ceiling), backend))
         except Declined as refusal:
             refusals.append(refusal)
     return sorted(offers, key=lambda offer: offer.cost), refusals
@@ -68,7 +71,7 @@ def _solve(experiment: Experiment, need: Need, solvers: Sequence[Backend], allow
         refusals = []
     for backend in solvers:
         try:
-            return backend.produce(experiment, need, max(allowance, backend.least_allowance))
+            return produced(backend, experiment, need, max(allowance, backend.least_allowance))
         except Declined as declined:
             refusals.append(declined)
     refusals.sort(key=lambda each: not isinstance(each.error, OutOfReach))
@@ -79,7 +82,8 @@ def _gather(experiment: Experiment, need: Need) -> Evidence:
     samplers = _serving(experiment, need, exact=False)
     solvers = _serving(experiment, need, exact=True) if experiment.method != "sampled" or not samplers else []
     insists = experiment.method == "exact" or not samplers
-    solved = _solve(experiment, need, solvers, cost_model.INSISTENT_ALLOWANCE if insists else 0.0) if solvers else None
+    first = cost_model.INSISTENT_ALLOWANCE if insists else 0.0
+    solved = _solve(experiment, need, solvers, first) if solvers else None
     if isinstance(solved, Evidence):
         return solved
     if solved and isinstance(solved.error, OutOfReach):
@@ -94,24 +98,26 @@ def _gather(experiment: Experiment, need: Need) -> Evidence:
             return min(offers[0].cost / 2, cost_model.PRECISION_ALLOWANCE)
         return offers[0].cost / 2 * min(1.0, _MOST_SHOTS_AVOIDED / max(need.shots, 1))
 
+    rungs = deque(rung for rung in cost_model.ALLOWANCE_RUNGS if rung > first)
+
+    def tried_up_to(allowance: float) -> Evidence | Declined | None:
+        """Every check climbs the same rungs, so a new limit finds in the cache those that were climbed before."""
+        found = solved
+        while isinstance(found, Declined) and found.partial and rungs and rungs[0] <= allowance * math.sqrt(2):
+            found = _solve(experiment, need, solvers, rungs.popleft())
+        return found
+
     # Pricing the faster samplers takes time of its own, so solving first gets a try against the reference's price.
     if solved and solved.partial:
-        solved = _solve(
-            experiment,
-            need,
-            solvers,
-            min(cost_model.UNPRICED_ALLOWANCE, worth(_offers(experiment, need, samplers[:1])[0])),
-        )
+        solved = tried_up_to(min(cost_model.UNPRICED_ALLOWANCE, worth(_offers(experiment, need, samplers[:1])[0])))
         if isinstance(solved, Evidence):
             return solved
     offers, refusals = _offers(experiment, need, samplers)
-    if solved and solved.partial and worth(offers) > cost_model.UNPRICED_ALLOWANCE:
-        solved = _solve(experiment, need, solvers, worth(offers))
-        if isinstance(solved, Evidence):
-            return solved
+    if isinstance(solved := tried_up_to(worth(offers)), Evidence):
+        return solved
     for offer in offers:
         try:
-            evidence = offer.backend.produce(experiment, need, math.inf)
+            evidence = produced(offer.backend, experiment, need, math.inf)
         except Declined as refusal:
             if isinstance(refusal.error, OutOfReach):
                 raise refusal.error from None

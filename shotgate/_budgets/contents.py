@@ -7,11 +7,12 @@ from dataclasses import replace
 from shotgate._checks.specifications import value_of
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.programs import Build
+from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
 from shotgate._sources.specifications import specifications_in
 from shotgate._suite.meaning import content_digest
 from shotgate._suite.model import Assertion
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 
 def with_contents(builds: Sequence[Build], workers: Workers) -> list[Build]:
@@ -22,7 +23,7 @@ def with_contents(builds: Sequence[Build], workers: Workers) -> list[Build]:
         for assertion in build.test.assertions
         if build.test.settings.noise and assertion.check.has_budget and specifications_in(assertion.check)
     ]
-    tasks = [Task(functools.partial(_contents, build, each), build.test.settings.timeout) for build, each in wanted]
+    tasks = [task_for(build.test, functools.partial(_contents, build, each)) for build, each in wanted]
     names = [(build.test.name, each.name) for build, each in wanted]
     found = dict(zip(names, workers.map("Reading specifications", tasks), strict=True))
     return [_told(build, found) for build in builds]

@@ -11,6 +11,7 @@ from shotgate._checks.resources import COUNTED_SHOTS, Resources
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.planning import Plan
 from shotgate._engine.programs import Build, ProgramKey, keys_of
+from shotgate._engine.tasks import task_for
 from shotgate._errors import CutShort, ShotgateError
 from shotgate._files import shown
 from shotgate._model.basis import Basis
@@ -22,7 +23,7 @@ from shotgate._sources.revision import Revision
 from shotgate._suite.budgets import stored_arguments
 from shotgate._suite.meaning import settings_digests
 from shotgate._suite.model import Assertion
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 type _Programs = Mapping[ProgramKey, Program | ShotgateError]
 
@@ -92,7 +93,7 @@ def build_baselines(builds: Sequence[Build], plan: Plan, revision: Revision, wor
         for build in builds
     ]
     tasks = [
-        Task(functools.partial(_differing_programs, head, base), base.test.settings.timeout)
+        task_for(base.test, functools.partial(_differing_programs, head, base), shares_worker=True)
         for head, base in zip(builds, bases, strict=True)
     ]
     compiled = zip(builds, bases, workers.map("Compiling the base", tasks), strict=True)
@@ -176,7 +177,7 @@ def _with_costs(baselines: Sequence[Baseline], revision: Revision, workers: Work
         if assertion.check.compares_with_base and baseline.base
     }
     tasks = [
-        Task(functools.partial(_base_costs, base, assertion), base.test.settings.timeout)
+        task_for(base.test, functools.partial(_base_costs, base, assertion), shares_worker=True)
         for base, assertion in wanted.values()
     ]
     counted = list(baselines)

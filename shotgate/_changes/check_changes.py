@@ -12,12 +12,13 @@ from shotgate._engine.evaluating import Pass
 from shotgate._engine.passes import run_passes
 from shotgate._engine.programs import Build
 from shotgate._engine.surveying import survey
+from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
 from shotgate._report.comparison import Change
 from shotgate._report.model import CheckResult, Report
 from shotgate._stats.window import Window
 from shotgate._suite.model import Assertion
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 # Exact values that differ by a smaller share are the same but for the simulator's rounding.
 _ROUNDING = 1e-8
@@ -57,9 +58,7 @@ def check_changes(
     for results in run_passes("Judging the base", judged, workers):
         for old in results.checks:
             pairs[old.test, old.stage, old.name] = _figure(old), _figure(rows[old.test, old.stage, old.name])
-    tasks = [
-        Task(functools.partial(_surveyed, job, bases[job.test.name]), job.test.settings.timeout) for job in surveyed
-    ]
+    tasks = [task_for(job.test, functools.partial(_surveyed, job, bases[job.test.name])) for job in surveyed]
     for found in workers.map("Sampling both", tasks):
         pairs |= {} if isinstance(found, ShotgateError) else found
     for key, row in rows.items():

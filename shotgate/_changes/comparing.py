@@ -16,6 +16,7 @@ from shotgate._engine.evaluating import Pass
 from shotgate._engine.passes import ideal_pass
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.surveying import survey
+from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis, WrittenBasis, basis_label
 from shotgate._model.costs import MEAN_ROUNDING, NOUNS, Average
@@ -29,7 +30,7 @@ from shotgate._sources.revision import Revision
 from shotgate._stats.evidence import with_rounding
 from shotgate._stats.moved import Weighed, distance_beyond_error
 from shotgate._suite.model import SuiteTest
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 
 @dataclass
@@ -50,9 +51,7 @@ def add_changes(
         for name in changed
         for part in (("Circuits", _circuits), ("Outcomes", _outcomes), ("Counts", _counts))
     ]
-    tasks = [
-        Task(functools.partial(run, *changed[name]), changed[name][1].test.settings.timeout) for name, _, run in parts
-    ]
+    tasks = [task_for(changed[name][1].test, functools.partial(run, *changed[name])) for name, _, run in parts]
     for (name, subject, _), part in zip(parts, workers.map("Comparing", tasks), strict=True):
         if isinstance(part, ShotgateError):
             part = _Found(notes=[f"{subject} weren't compared: {reason(part, revision)}"])

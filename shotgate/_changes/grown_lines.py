@@ -6,11 +6,12 @@ from collections.abc import Hashable, Mapping
 
 from shotgate._engine.line_costs import LINE_COUNTS, enclosing_function, line_costs
 from shotgate._engine.programs import Build
+from shotgate._engine.tasks import task_for
 from shotgate._errors import Location, ShotgateError
 from shotgate._model.costs import MEAN_ROUNDING
 from shotgate._model.lines import Frame, why_no_line
 from shotgate._report.model import Report
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 _MOST_NAMED = 5
 
@@ -19,10 +20,7 @@ def name_grown_lines(report: Report, changed: Mapping[str, tuple[Build, Build]],
     """Add a note to each such check. `changed` has the base's build and the head's, by the test's name."""
     checks = [check for check in report.checks if check.over_limit in LINE_COUNTS and check.test in changed]
     tasks = [
-        Task(
-            functools.partial(_note, *changed[check.test], check.over_limit or ""),
-            changed[check.test][1].test.settings.timeout,
-        )
+        task_for(changed[check.test][1].test, functools.partial(_note, *changed[check.test], check.over_limit or ""))
         for check in checks
     ]
     for check, note in zip(checks, workers.map("Finding lines", tasks), strict=True):

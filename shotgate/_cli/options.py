@@ -51,6 +51,7 @@ strict = click.option("--strict", is_flag=True, help="Fail on any weak test.")
 # Eager, so that --shard can tell whether it was random.
 seed = click.option("--seed", metavar="N|random", callback=_seed, is_eager=True, help="Override every test's seed.")
 jobs = click.option("--jobs", "-j", type=click.IntRange(min=1), help="Worker processes.  [default: every core]")
+fresh = click.option("--fresh", is_flag=True, help="Ignore cached evidence.")
 budgets = click.option("--budgets", type=FILE, help="The budgets file.  [default: budgets.json]")
 selection = combine(
     paths,
@@ -59,6 +60,7 @@ selection = combine(
     click.option("--method", type=click.Choice(["auto", "sampled", "exact"]), help="Override every test's method."),
     click.option("--shard", metavar="I/N", callback=_shard, help="Do the Ith of N parts, from 1."),
     jobs,
+    fresh,
 )
 reports = combine(
     click.option("--verbose", "-v", is_flag=True, help="Print every check and mutant, with its statistics."),

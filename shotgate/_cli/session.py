@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import click
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+from rich.progress import BarColumn, Progress, TextColumn
 
 from shotgate._engine.planning import DEFAULT_PATHS, Plan, Selection, make_plan
 from shotgate._engine.results import PassResults
@@ -28,7 +28,9 @@ from shotgate._report.terminal import (
 from shotgate._sources.catalog import SOURCES
 from shotgate._suite.budgets import DEFAULT_BUDGETS, update_budgets
 from shotgate._suite.discovery import YAML_SUFFIXES
+from shotgate._workers.freshness import fresh_evidence
 from shotgate._workers.pool import Workers
+from shotgate._workers.progress import Status
 
 # A log can't redraw a bar, so it gets a line this often.
 _SECONDS_BETWEEN_LINES = 15.0
@@ -39,7 +41,7 @@ _OWN_PASSES = ("Ideal pass", "Noisy pass")
 class _ProgressBar:
     def __init__(self) -> None:
         self._console = make_console(stderr=True)
-        columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn()
+        columns = BarColumn(bar_width=16), TextColumn("{task.description}", markup=False)
         # No refresh thread and no redirection, because this process forks.
         self.bar = Progress(
             *columns,
@@ -54,14 +56,14 @@ class _ProgressBar:
         self._started = self._last_line = time.monotonic()
         self._so_far = Report()
 
-    def advance(self, phase: str, done: int, total: int) -> None:
-        self.bar.update(self._task, description=phase, completed=done, total=total, refresh=True)
+    def advance(self, status: Status) -> None:
+        self.bar.update(self._task, description=str(status), completed=status.done, total=status.total, refresh=True)
         if self.bar.disable and (now := time.monotonic()) - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = now
-            self.say(f"{phase}: {done:,} of {total:,} done, after {now - self._started:,.0f} s.")
+            self.say(f"{status}, after {now - self._started:,.0f} s.")
 
     def say(self, message: str) -> None:
-        self._console.print(message)
+        self._console.print(message, markup=False, soft_wrap=True)
 
     def finished(self, phase: str, result: object) -> None:
         if phase in _OWN_PASSES and isinstance(result, PassResults):
@@ -85,7 +87,7 @@ def working(options: Mapping[str, Any]) -> Iterator[Workers]:
     progress = _ProgressBar()
     showing = contextlib.nullcontext() if progress.bar.disable else progress.bar
     try:
-        with showing, Workers(options.get("jobs"), progress) as workers:
+        with showing, fresh_evidence(options.get("fresh", False)), Workers(options.get("jobs"), progress) as workers:
             yield workers
     except KeyboardInterrupt:
         progress.show_verdicts_so_far()

@@ -19,6 +19,7 @@ from shotgate._engine.passes import run_ideal
 from shotgate._engine.planning import Plan
 from shotgate._engine.programs import Build, build_tests, by_basis
 from shotgate._engine.shards import mark_shard
+from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
 from shotgate._model.evidence import Outcomes, Shots
 from shotgate._model.experiment import Experiment, Need
@@ -26,7 +27,8 @@ from shotgate._report.model import Problem, Report
 from shotgate._suite.budgets import Budget, Conditions, stored_arguments
 from shotgate._suite.model import Assertion
 from shotgate._versions import toolchain_versions
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers import inside
+from shotgate._workers.pool import Workers
 
 DEFAULT_SHOTS = 200_000
 # Calibration takes more than the default where shots are cheap. Ten million are enough for a rate of 1e-5.
@@ -57,7 +59,7 @@ def calibrate(plan: Plan, shots: int | None, workers: Workers) -> Report:
             budgeted = (each for each in test.assertions if each.check.has_budget)
             groups = by_basis([replace(each, check=each.check.under_noise()) for each in budgeted])
             jobs += [Pass(build=build, assertions=assertions, stage="noisy") for assertions in groups]
-    tasks = [Task(functools.partial(_calibrate, job, shots), job.test.settings.timeout) for job in jobs]
+    tasks = [task_for(job.test, functools.partial(_calibrate, job, shots), shares_worker=True) for job in jobs]
     failed = set()
     for job, outcome in zip(jobs, workers.map("Calibrating", tasks), strict=True):
         if isinstance(outcome, ShotgateError):
@@ -117,6 +119,7 @@ def _add_budget(
     if any(isinstance(each, Shots) for each in evidence):
         evidence = streams = [each.sampled(test.seed_for("calibration", assertion.name)) for each in evidence]
         size = shots or _sample_size(streams, test.settings.timeout)
+        inside.pulse().expect(size * len(streams))
         for stream in streams:
             stream.draw_up_to(size)
         # A run must be able to draw twice as many: within `max_shots`, or if that is unset, within its spare time.

@@ -6,11 +6,12 @@ from shotgate._authoring.saved_circuits import saved_circuit
 from shotgate._checks.values import suggestion
 from shotgate._engine.planning import Plan
 from shotgate._engine.programs import Build, ProgramKey
+from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
 from shotgate._model.state_questions import NeedRegisters
 from shotgate._sources.guppy.warming import warm_up
 from shotgate._suite.model import SuiteTest
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 
 def export_qasm(plan: Plan, name: str, workers: Workers) -> str:
@@ -21,7 +22,7 @@ def export_qasm(plan: Plan, name: str, workers: Workers) -> str:
         raise ShotgateError(f"There is no test `{name}`.", help=suggestion(name, plan.known, "tests"))
     test = plan.known[name]
     warm_up()
-    [found] = workers.map("Tracing", [Task(functools.partial(_text, test), test.settings.timeout)])
+    [found] = workers.map("Tracing", [task_for(test, functools.partial(_text, test))])
     if isinstance(found, ShotgateError):
         raise test.locate(found)
     return found

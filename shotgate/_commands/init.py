@@ -21,6 +21,7 @@ from shotgate._commands.run import RunOptions, run_tests
 from shotgate._engine.passes import ideal_pass
 from shotgate._engine.planning import plan_of
 from shotgate._engine.programs import Build
+from shotgate._engine.tasks import task_for
 from shotgate._errors import CannotFollow, CutShort, Location, ProgramPanicked, ShotgateError
 from shotgate._files import absolute, shown
 from shotgate._mutation.campaign import ends_and_is_caught
@@ -113,7 +114,7 @@ def draft_suite(program: str, arguments: Mapping[str, Any], output: Path | None,
 
 
 def _has_dormant_branch(test: SuiteTest, workers: Workers) -> bool:
-    task = Task(functools.partial(has_dormant_branch, Build(test=test)), test.settings.timeout)
+    task = task_for(test, functools.partial(has_dormant_branch, Build(test=test)))
     [found] = workers.map("Finding branches", [task])
     if isinstance(found, CutShort):
         raise found
@@ -121,7 +122,7 @@ def _has_dormant_branch(test: SuiteTest, workers: Workers) -> bool:
 
 
 def _pinned_wide(test: SuiteTest, stem: str, workers: Workers) -> tuple[list[Pinned], list[str]]:
-    task = Task(functools.partial(pin_wide, Build(test=test), stem), test.settings.timeout)
+    task = task_for(test, functools.partial(pin_wide, Build(test=test), stem))
     [found] = workers.map("Observing", [task])
     if isinstance(found, CutShort):
         raise found
@@ -132,7 +133,7 @@ def _pinned_wide(test: SuiteTest, stem: str, workers: Workers) -> tuple[list[Pin
 
 
 def _pinned_subroutine(test: SuiteTest, stem: str, workers: Workers) -> list[Pinned]:
-    task = Task(functools.partial(pin_subroutine, Build(test=test), stem), test.settings.timeout)
+    task = task_for(test, functools.partial(pin_subroutine, Build(test=test), stem))
     [pinned] = workers.map("Observing", [task])
     # A panic that only some inputs cause is no reason to write nothing.
     if isinstance(pinned, ShotgateError) and not isinstance(pinned, ProgramPanicked | CannotFollow):
@@ -183,7 +184,7 @@ def _deletions(mutations: Sequence[Mutation], test: SuiteTest) -> Iterator[Plant
 
 
 def _caught_mutant(test: SuiteTest, workers: Workers) -> PlantedMutant | None:
-    [mutations] = workers.map("Finding mutants", [Task(functools.partial(list_mutations, test), test.settings.timeout)])
+    [mutations] = workers.map("Finding mutants", [task_for(test, functools.partial(list_mutations, test))])
     if isinstance(mutations, CutShort):
         raise mutations
     if isinstance(mutations, ShotgateError):
@@ -199,7 +200,7 @@ def _caught_mutant(test: SuiteTest, workers: Workers) -> PlantedMutant | None:
 
     for mutant in sorted(_deletions(mutations, test), key=rank)[:_MUTANTS_TRIED]:
         attempt = functools.partial(ends_and_is_caught, PlantedBug(mutant), ideal_pass(Build(test=test)))
-        [found] = workers.map("Planting a mutant", [Task(attempt, test.settings.timeout)])
+        [found] = workers.map("Planting a mutant", [task_for(test, attempt)])
         if isinstance(found, CutShort):
             raise found
         if found is True:

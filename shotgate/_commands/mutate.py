@@ -12,6 +12,7 @@ from shotgate._engine.passes import blind_tests, ideal_pass, run_ideal
 from shotgate._engine.planning import Plan
 from shotgate._engine.programs import Build, build_tests, keys_of
 from shotgate._engine.shards import mark_shard
+from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
 from shotgate._files import absolute, shown
 from shotgate._mutation.advice import advise
@@ -22,7 +23,7 @@ from shotgate._mutation.operators import Mutation
 from shotgate._report.model import Problem, Report
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import SuiteTest
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 # After this many times the original's time and these seconds more, a mutant is checked for a shot that doesn't end.
 _SLOWDOWN, _GRACE_SECONDS = 10, 4.0
@@ -47,7 +48,7 @@ class Mutating:
 def choose_mutations(plan: Plan, options: Mutating, report: Report, workers: Workers) -> Reached:
     """This shard's mutations, each with the tests that reach it."""
     reached: Reached = {}
-    tasks = [Task(functools.partial(survey_mutations, test), test.settings.timeout) for test in plan.tests]
+    tasks = [task_for(test, functools.partial(survey_mutations, test)) for test in plan.tests]
     for test, found in zip(plan.tests, workers.map("Finding mutants", tasks), strict=True):
         if isinstance(found, ShotgateError):
             report.errors.append(Problem.of(test.locate(found), test.name))
@@ -151,7 +152,7 @@ def _share_builds(builds: Sequence[Build], reached: Reached, workers: Workers) -
     tests = [build.test for build in builds]
     mutations = [[each for each, by in reached.items() if any(t.name == test.name for t in by)] for test in tests]
     tasks = [
-        Task(functools.partial(_verified, build.test, numbered(its, build.own)), build.test.settings.timeout)
+        task_for(build.test, functools.partial(_verified, build.test, numbered(its, build.own)))
         for build, its in zip(builds, mutations, strict=True)
     ]
     found = zip(tests, workers.map("Building", tasks), strict=True)

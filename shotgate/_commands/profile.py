@@ -14,17 +14,18 @@ from shotgate._engine.harm import HarmGauge
 from shotgate._engine.line_costs import LINE_COUNTS, enclosing_function, line_costs
 from shotgate._engine.planning import Plan
 from shotgate._engine.programs import Build, ProgramKey
+from shotgate._engine.tasks import task_for
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import shown
 from shotgate._model.basis import Basis
 from shotgate._model.costs import COUNTS, credits_of
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
 from shotgate._report.model import Problem, Report
 from shotgate._report.profile import LineProfile, ProgramProfile
 from shotgate._sources.guppy.warming import warm_up
 from shotgate._sources.noise_models import noise_of
 from shotgate._suite.model import SuiteTest
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,7 @@ def profile(plan: Plan, options: Profiling, workers: Workers) -> Report:
     warm_up()
     # The two builds of a test are made side by side.
     parts = [(test, part) for test in plan.tests for part in (functools.partial(_lines, options=options), _optimised)]
-    found = workers.map(
-        "Profiling", [Task(functools.partial(part, test), test.settings.timeout) for test, part in parts]
-    )
+    found = workers.map("Profiling", [task_for(test, functools.partial(part, test)) for test, part in parts])
     for test, lines, optimised in zip(plan.tests, found[::2], found[1::2], strict=True):
         if errors := [each for each in (optimised, lines) if isinstance(each, ShotgateError)]:
             report.errors.append(Problem.of(test.locate(errors[0]), test.name))
@@ -68,9 +67,9 @@ def _optimised(test: SuiteTest) -> dict[str, float]:
 def _lines(test: SuiteTest, options: Profiling) -> tuple[ProgramProfile, list[LineProfile]]:
     noise = noise_of(test) if options.noise else None
     build = Build(test=test, noise=noise).including([ProgramKey(Basis(), with_lines=True)])
-    costs = line_costs(build, noise=noise if isinstance(noise, Depolarizing) else None)
+    costs = line_costs(build, noise=noise if isinstance(noise, PauliNoise) else None)
     names, notes, check, gauge = list(LINE_COUNTS), list(costs.notes), None, None
-    if isinstance(noise, Depolarizing):
+    if isinstance(noise, PauliNoise):
         check, gauge, note = _gauge(build, options.check)
         names, notes = [*names, "faults"], [*notes, note]
     elif options.noise:

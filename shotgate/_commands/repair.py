@@ -8,6 +8,7 @@ from shotgate._commands.run import RunOptions, finish, passing_noisy_passes
 from shotgate._engine.passes import run_ideal
 from shotgate._engine.planning import Plan, plan_of
 from shotgate._engine.programs import Build, build_tests
+from shotgate._engine.tasks import task_for
 from shotgate._errors import PANICKED, ShotgateError
 from shotgate._files import shown
 from shotgate._mutation.repairs.candidate import Candidate
@@ -48,7 +49,7 @@ def repair(plan: Plan, most_edits: int, only: Sequence[Path], workers: Workers) 
 def _candidates(
     test: SuiteTest, most: int, only: Sequence[Path], search: RepairSearch, workers: Workers
 ) -> list[Candidate]:
-    [found] = workers.map("Finding edits", [Task(functools.partial(list_candidates, test), test.settings.timeout)])
+    [found] = workers.map("Finding edits", [task_for(test, functools.partial(list_candidates, test))])
     if isinstance(found, ShotgateError):
         search.notes.append(found.message)
         return []

@@ -16,6 +16,7 @@ from shotgate._engine.evaluating import Pass
 from shotgate._engine.passes import run_ideal, run_passes
 from shotgate._engine.planning import Plan, Selection, make_plan
 from shotgate._engine.programs import Build, build_tests
+from shotgate._engine.tasks import task_for
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import read_limited, shown, write_atomically
 from shotgate._report.model import CheckResult, Problem
@@ -23,7 +24,7 @@ from shotgate._sources.program_files import MOST_CIRCUIT_MEGABYTES
 from shotgate._suite.discovery import suite_files
 from shotgate._suite.model import Assertion
 from shotgate._suite.yaml_tree import MAX_MEGABYTES
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 # A diff of longer circuits would be slow to make, and nobody would read it.
 _LONGEST_COMPARED = 400
@@ -126,10 +127,7 @@ def _resaved(failures: Sequence[_FailedCheck], plan: Plan, update: Update, worke
     files = (
         [saved_file(test, each.check) for test in plan.known.values() for each in test.assertions] if failures else []
     )
-    tasks = [
-        Task(functools.partial(resaved, each.build, each.assertion), each.build.test.settings.timeout)
-        for each in failures
-    ]
+    tasks = [task_for(each.build.test, functools.partial(resaved, each.build, each.assertion)) for each in failures]
     contents = {}
     for failure, found in zip(failures, workers.map("Saving circuits", tasks), strict=True):
         file = saved_file(failure.build.test, failure.assertion.check)
@@ -181,7 +179,7 @@ def _restated(
         else:
             stated.append(failure)
     tasks = [
-        Task(functools.partial(restate, each.build, each.assertion.check, each.row), each.build.test.settings.timeout)
+        task_for(each.build.test, functools.partial(restate, each.build, each.assertion.check, each.row))
         for each in stated
     ]
     for failure, found in zip(stated, workers.map("Measuring", tasks), strict=True):

@@ -20,7 +20,7 @@ from shotgate._model.costs import NOUNS, TURNS, billed_units, credits_of
 from shotgate._model.evidence import OperationCounts
 from shotgate._model.experiment import Experiment, NeedCounts
 from shotgate._model.lines import CallStack, Frame, no_lines, why_no_line
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
 from shotgate._model.program import Program
 from shotgate._quantum.channels import noise_at
 from shotgate._quantum.gates import turn_count
@@ -68,7 +68,7 @@ def own_calls(stack: CallStack, program: Program) -> tuple[Location, ...]:
     return tuple(frame.location for frame in stack if frame.is_users) or tuple(filter(None, [program.location]))
 
 
-def line_costs(build: Build, basis: Basis | None = None, noise: Depolarizing | None = None) -> LineCosts:
+def line_costs(build: Build, basis: Basis | None = None, noise: PauliNoise | None = None) -> LineCosts:
     """The costs of the unoptimised build's ideal shots. With `noise`, they include the faults that it would cause."""
     need = NeedCounts(basis=basis or Basis(), shots=COUNTED_SHOTS, with_lines=True)
     experiment = Pass(build=build.including([ProgramKey.of(need)]), assertions=()).experiment(need)
@@ -103,7 +103,7 @@ def _paths(experiment: Experiment, need: NeedCounts) -> tuple[dict[Script, float
     return {Script(shot.record, shot.number): 1.0 for shot in shots}, len(shots), counts.notes
 
 
-def _figures(kind: Kind, angles: tuple[float, ...], noise: Depolarizing | None) -> dict[str, float]:
+def _figures(kind: Kind, angles: tuple[float, ...], noise: PauliNoise | None) -> dict[str, float]:
     pairs, measurements = int(kind in (Kind.RZZ, Kind.RPP)), int(kind is Kind.MEASURE)
     units = billed_units(
         turns=kind is Kind.RXY, two_qubit_gates=pairs, resets=kind is Kind.RESET, measurements=measurements

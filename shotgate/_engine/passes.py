@@ -14,6 +14,7 @@ from shotgate._engine.other_inputs import dearer_on_other_inputs
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.results import PassResults, check_result
 from shotgate._engine.rotation_advice import basis_warning, with_measuring_line
+from shotgate._engine.tasks import task_for
 from shotgate._engine.weak_builds import weak_builds
 from shotgate._engine.weakness import blind_test, weak_check
 from shotgate._errors import NoBasis, ShotgateError, UncertainReadout
@@ -23,7 +24,7 @@ from shotgate._report.model import CheckResult, Problem
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import Assertion
 from shotgate._suite.noise import HELIOS
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 
 def ideal_pass(build: Build) -> Pass:
@@ -50,7 +51,7 @@ def run_passes(phase: str, jobs: Sequence[Pass], workers: Workers) -> list[PassR
     """The results of each pass. One whose worker failed has that error for every assertion."""
     # Once here, and not in every worker.
     CheckResult.model_rebuild()
-    tasks = [Task(functools.partial(run_pass, job), job.test.settings.timeout) for job in jobs]
+    tasks = [task_for(job.test, functools.partial(run_pass, job), shares_worker=True) for job in jobs]
     return [
         _results(job, {each.name: Judgement(error=found, program_failed=True) for each in job.assertions})
         if isinstance(found, ShotgateError)

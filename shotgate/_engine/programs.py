@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from shotgate._checks.base import Context
+from shotgate._engine.tasks import task_for
 from shotgate._errors import NoBasis, ShotgateError
 from shotgate._files import shown
 from shotgate._model.basis import Basis
@@ -22,7 +23,7 @@ from shotgate._sources.noise_models import noise_of
 from shotgate._sources.revision import Revision
 from shotgate._sources.specifications import arguments_wanted
 from shotgate._suite.model import Assertion, SuiteTest
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 
 class ProgramKey(NamedTuple):
@@ -87,7 +88,7 @@ class Build:
         ref = test.program if key.against else alteration.variant or test.program
         request = Request(ref=ref, settings=test.settings, basis=key.basis, alteration=alteration, noise=self.noise)
         wanted = functools.partial(arguments_wanted, self.written.get(test.name, test))
-        return replace(request, form=key.form, wanted_elsewhere=wanted)
+        return replace(request, form=key.form, wanted_elsewhere=wanted, has_siblings=bool(test.combination))
 
     def lined(self, key: ProgramKey) -> Program:
         """The Program as it is written: unoptimised, and with lines if it can have them."""
@@ -152,7 +153,7 @@ def build_tests(builds: Sequence[Build], workers: Workers) -> list[Build]:
         return replace(build, noise=noise).including(keys_of(build.test.assertions)).programs, noise
 
     warm_up()
-    tasks = [Task(functools.partial(compile_all, build), build.test.settings.timeout) for build in builds]
+    tasks = [task_for(build.test, functools.partial(compile_all, build), shares_worker=True) for build in builds]
     return [
         replace(build, programs=dict.fromkeys(keys_of(build.test.assertions), found))
         if isinstance(found, ShotgateError)

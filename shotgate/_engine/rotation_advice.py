@@ -15,6 +15,7 @@ from shotgate._model.lines import CallStack, at_stack, no_lines, own_line, why_n
 from shotgate._model.outcomes import natural_order, qubit_tags
 from shotgate._selene.call_stacks import stack_of
 from shotgate._selene.replaying import Script
+from shotgate._selene.reuse import remembered
 from shotgate._selene.tracing import tracer_for
 
 # A refusal that came from a rare path is looked for again in this many shots.
@@ -29,9 +30,14 @@ def left_in_z(experiment: Experiment, basis: Basis, tags: Sequence[str]) -> tupl
         letters = dict(zip(qubit_tags(count), basis.for_returned(count), strict=True))
         own = [tag for tag in tags if tag not in letters and tag not in basis.given]
         return own, {tag: letter for tag, letter in letters.items() if letter != "Z"}
-    readout = tracer_for(experiment).readout
-    assert readout is not None
-    return [tag for tag in readout.tags_left_in_z() if tag in tags], readout.by_tag()
+
+    def found() -> tuple[list[str], dict[str, str]]:
+        readout = tracer_for(experiment).readout
+        assert readout is not None
+        return readout.tags_left_in_z(), readout.by_tag()
+
+    unrotated, by_tag = remembered(found, "tags left in Z", experiment)
+    return [tag for tag in unrotated if tag in tags], by_tag
 
 
 def basis_warning(job: Pass, need: Need, tags: Sequence[str]) -> ShotgateError | None:

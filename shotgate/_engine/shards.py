@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from shotgate._engine.planning import Plan
 from shotgate._engine.programs import Build, ProgramKey
+from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis
 from shotgate._report.model import Report, Shard
@@ -16,7 +17,7 @@ from shotgate._sources.identity import identify
 from shotgate._suite.meaning import check_digest, settings_digests
 from shotgate._suite.model import SuiteTest
 from shotgate._versions import toolchain_versions
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 
 def mark_shard(report: Report, plan: Plan, workers: Workers, *options: object) -> None:
@@ -25,9 +26,7 @@ def mark_shard(report: Report, plan: Plan, workers: Workers, *options: object) -
         return
     warm_up()
     tasks = [
-        Task(functools.partial(identify, request, test), test.settings.timeout)
-        for test in plan.tests
-        for request in _requests(test)
+        task_for(test, functools.partial(identify, request, test)) for test in plan.tests for request in _requests(test)
     ]
     # A program that hangs or crashes is reported by the shard that runs it.
     programs = [None if isinstance(each, ShotgateError) else each for each in workers.map("Identifying", tasks)]

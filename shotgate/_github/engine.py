@@ -55,7 +55,7 @@ def _arguments(inputs: Inputs) -> tuple[list[str], list[str], list[Problem]]:
     named = {"seed": inputs.seed, "shard": inputs.shard, "min-score": inputs.min_score, "diff": inputs.diff}
     options = [f"--{name}={value}" for name, value in named.items() if value]
     options += [f"--only={path}" for path in inputs.only]
-    options += strict
+    options += [*strict, *(["--fresh"] if inputs.fresh else [])]
     suites = _expand(inputs.suites, inputs.folder, "suites")
     if inputs.mode != "gate":
         return [inputs.mode, *options, *(budgets if inputs.mode == "calibrate" else [])], suites, []

@@ -73,6 +73,7 @@ class Inputs:
     noise: str = "auto"
     verify_mutants: bool = True
     strict: bool = False
+    fresh: bool = False
     budgets: str = ""
     base: str = "auto"
     min_score: str = ""
@@ -128,6 +129,7 @@ class Inputs:
             noise=choice("noise", "auto", "true", "false"),
             verify_mutants=choice("verify-mutants", "true", "false") == "true",
             strict=strict,
+            fresh=choice("fresh", "false", "true") == "true",
             budgets=text("budgets"),
             base=base,
             min_score=text("min-score"),

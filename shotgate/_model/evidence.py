@@ -35,7 +35,7 @@ class Evidence:
     # Set if the program failed while a check was reading this. That spoils every check that shares it.
     failure: ShotgateError | None = None
     # Ends any process that is still producing it.
-    close: Callable[[], object] = lambda: None
+    close: Callable[[], object] = tuple
 
 
 @dataclass(kw_only=True, eq=False)

@@ -5,10 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from shotgate._errors import CannotFollow
 from shotgate._model.circuit import Kind, Operation, Record
 from shotgate._model.lines import CallStack
-from shotgate._model.outcomes import Shot
+from shotgate._model.outcomes import BIT, Shot, tagged_bits
 from shotgate._model.registers import ENTERING, LEAVING, Mark, Register
 
 # One reported value: its tag, and its place among that tag's values.
@@ -34,6 +37,24 @@ class ReportedParities:
         flipped = {slot for slot, numbers in self.behind.items() if sum(record[number] for number in numbers) % 2}
         return {slot: "10"[int(atom)] if slot in flipped else atom for slot, atom in values_in(self.on_zeros).items()}
 
+    @property
+    def are_bits(self) -> bool:
+        """Whether each tag that a result can change is made of bits alone."""
+        changed = {tag for (tag, _), numbers in self.behind.items() if numbers}
+        return all(set(field.kinds) == {BIT} for tag, field in self.on_zeros.fields if tag in changed)
+
+    def shots(self, records: NDArray[np.uint8]) -> list[Shot]:
+        """Its shot for each row of results. It must be that they `are_bits`."""
+        columns = []
+        for tag, field in self.on_zeros.fields:
+            numbers = [sorted(self.behind[tag, place]) for place in range(len(field.atoms))]
+            if any(numbers):
+                flips = np.stack([np.bitwise_xor.reduce(records[:, each], axis=1) for each in numbers], axis=1)
+                columns.append(tagged_bits(tag, field, flips ^ np.array(field.atoms, np.uint8)))
+            else:
+                columns.append([(tag, field)] * len(records))
+        return [Shot(tuple(column[row] for column in columns), self.on_zeros.ending) for row in range(len(records))]
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FixedCircuit:
@@ -54,6 +75,8 @@ class FixedCircuit:
     parities: Callable[[], ReportedParities | None]
     # The stack of each operation. It raises, with the reason, if there are none.
     stacks: Callable[[], Sequence[CallStack]]
+    # For one that was read from a file: identifies it, with its lines.
+    digest: str | None = None
 
     @property
     def width(self) -> int:

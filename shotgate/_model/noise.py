@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
-class Depolarizing:
+class PauliNoise:
     """Selene's depolarizing model: the chance of an error on each native operation."""
 
     p_1q: float = 0.0
@@ -31,4 +31,4 @@ class PluginNoise:
     library_folders: tuple[str, ...] = ()
 
 
-type NoiseModel = Depolarizing | Leakage | PluginNoise
+type NoiseModel = PauliNoise | Leakage | PluginNoise

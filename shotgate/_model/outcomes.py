@@ -1,10 +1,14 @@
 """Shots, and the keys that name their outcomes."""
 
 import functools
+import itertools
 import math
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 EXIT, PANIC, MISSING = "exit", "panic", "-"
 BIT, NUMBER, WORD = "b", "n", "w"
@@ -90,6 +94,18 @@ def make_shot(
     for tag, value in entries:
         reports.setdefault(tag, []).append(_field(*value) if isinstance(value, list | tuple) else _field(value))
     return Shot(tuple([_tagged(tag, *fields) for tag, fields in reports.items()]), ending)
+
+
+def tagged_bits(tag: str, like: Field, rows: NDArray[np.uint8]) -> list[tuple[str, Field]]:
+    """For each row of bits, the tag with a field that holds them, in the same groups as `like`."""
+    ends = list(itertools.accumulate(map(len, like.text.split(" ")), initial=0))
+
+    @functools.cache
+    def tagged(bits: str) -> tuple[str, Field]:
+        return tag, Field(like.kinds, tuple(bits), " ".join(bits[start:end] for start, end in itertools.pairwise(ends)))
+
+    text, width = (rows + ord("0")).tobytes().decode(), rows.shape[1]
+    return [tagged(text[row * width : (row + 1) * width]) for row in range(len(rows))]
 
 
 def is_bit_string(key: str) -> bool:

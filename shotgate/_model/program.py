@@ -13,6 +13,7 @@ from shotgate._model.registers import Register
 # with two bits for each qubit.
 BASIS_SWITCH, MOST_SWITCHED_QUBITS = "shotgate_basis", 31
 
+MAX_OPERATIONS = 200_000
 # The one reason for `irreproducible` that leaves the operations as they are.
 OUTPUTS_STATE = "it outputs a state vector"
 # How the reason for `steered` begins where the code has a quantum operation on a branch that a result chooses.
@@ -59,6 +60,8 @@ class Binary:
     file: Path
     library_folders: tuple[Path, ...]
     traits: Traits
+    # A digest of all that it was built from.
+    key: str
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -88,8 +91,14 @@ class Program:
     sources: tuple[Path, ...] = ()
     # Why its operations can't be traced to lines. None for a build that has them.
     without_lines: str | None = "it wasn't built with debug information, which only Guppy source and circuits can be"
-    # For a circuit that was written out as Guppy: the line of its file that each line comes from, or 0.
+    # For a circuit that was written out as Guppy: the line of its file that each line comes from, or 0. In a loop over
+    # a table, minus the number of an action, from 1; and then for each action, the lines of its rows in order.
     statement_lines: tuple[int, ...] = ()
+    lines_of_actions: tuple[tuple[int, ...], ...] = ()
+    # What every shot is billed, where that doesn't depend on the branches that it takes.
+    billed_units: int | None = None
+    # A shot that asks for more is taken never to end.
+    most_operations: int = MAX_OPERATIONS
     # The Python stack, innermost first, behind each call that comptime code made.
     comptime_stacks: tuple[tuple[Location, ...], ...] = ()
     # A Replayer that serves in place of a plain one.

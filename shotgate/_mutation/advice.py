@@ -22,6 +22,7 @@ from shotgate._authoring.writing import to_yaml
 from shotgate._checks.base import Check
 from shotgate._checks.outcomes.base import OutcomeCheck
 from shotgate._engine.programs import Build, ProgramKey
+from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis, WrittenBasis, basis_label
 from shotgate._model.program import Program
@@ -34,7 +35,7 @@ from shotgate._report.model import MutantResult, Remedy
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.budgets import stored_arguments
 from shotgate._suite.model import SuiteTest
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 _OUTCOMES, _MARKED = ProgramKey(Basis()), ProgramKey(Basis(), form="marked")
 # The most bases that a survivor is run in, of those in which its state is known to differ.
@@ -136,7 +137,7 @@ def _for_each_test[Found](
     groups: dict[str, list[_Survivor]] = {}
     for case in cases:
         groups.setdefault(case.name, []).append(case)
-    tasks = [Task(functools.partial(work, its), its[0].build.test.settings.timeout) for its in groups.values()]
+    tasks = [task_for(its[0].build.test, functools.partial(work, its)) for its in groups.values()]
     return dict(zip(groups, workers.map(phase, tasks), strict=True))
 
 
@@ -146,7 +147,7 @@ def _update(
     workers: Workers,
     programs: Callable[[_Survivor], list[Program]] = lambda _: [],
 ) -> None:
-    tasks = [Task(functools.partial(work, case), case.build.test.settings.timeout) for case in cases]
+    tasks = [task_for(case.build.test, functools.partial(work, case)) for case in cases]
     for case, found in zip(cases, map_in_batches(workers, "Survivors", tasks, list(map(programs, cases))), strict=True):
         case.found = replace(case.found, obstacle=found.message) if isinstance(found, ShotgateError) else found
 
@@ -220,7 +221,7 @@ def _try_bases(
     def look(cases: Sequence[_Survivor]) -> None:
         wanted = {(c.name, basis_label(basis)): (c.build, basis) for c in cases for basis in c.found.bases_to_try}
         tasks = [
-            Task(functools.partial(view_of, build, basis, originals[name].shared), build.test.settings.timeout)
+            task_for(build.test, functools.partial(view_of, build, basis, originals[name].shared))
             for (name, _), (build, basis) in wanted.items()
         ]
         found = zip(wanted, workers.map("Other bases", tasks), strict=True)

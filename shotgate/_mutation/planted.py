@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from shotgate._engine.programs import Build
+from shotgate._engine.tasks import task_for
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import shown
 from shotgate._model.program import Program
@@ -13,7 +14,7 @@ from shotgate._sources.base import Alteration
 from shotgate._sources.guppy.loading import defining_file
 from shotgate._suite.model import PlantedMutant, SuiteTest
 from shotgate._suite.replacing import replace_once
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def _alteration(test: SuiteTest, mutant: PlantedMutant) -> tuple[Alteration, Loc
 
 def altered_build(test: SuiteTest, mutant: PlantedMutant, workers: Workers) -> Build:
     """The test with the mutant in place of its program, not yet compiled."""
-    [found] = workers.map("Planting", [Task(functools.partial(_alteration, test, mutant), test.settings.timeout)])
+    [found] = workers.map("Planting", [task_for(test, functools.partial(_alteration, test, mutant))])
     if isinstance(found, ShotgateError):
         raise found.at(mutant.location)
     return Build(test=test, alteration=found[0])

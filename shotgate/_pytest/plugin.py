@@ -1,5 +1,6 @@
 """Collects suite files. Every pytest run imports this, so it loads nothing until it meets a suite."""
 
+import contextlib
 import re
 from pathlib import Path
 
@@ -17,9 +18,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--shotgate-budgets", metavar="FILE", type=Path, help="Also run each check's noisy pass, against these budgets."
     )
     parser.getgroup("shotgate").addoption("--shotgate-strict", action="store_true", help="Fail on any weak test.")
+    parser.getgroup("shotgate").addoption("--shotgate-fresh", action="store_true", help="Ignore cached evidence.")
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("shotgate_fresh"):
+        from shotgate._workers.freshness import fresh_evidence
+
+        (stack := contextlib.ExitStack()).enter_context(fresh_evidence(True))
+        config.add_cleanup(stack.close)
     if config.getoption("shotgate_strict"):
         from shotgate._gate import STRICT_GATES
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from shotgate._model.circuit import Kind, Noiseless, Operation
 from shotgate._model.faults import COLLAPSING
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
 from shotgate._quantum.paulis import commute, letters_of
 from shotgate._stats.evidence import Floats
 
-_NO_NOISE = Depolarizing()
+_NO_NOISE = PauliNoise()
 
 
 class OperationNoise(NamedTuple):
@@ -36,7 +36,7 @@ def _depolarizing(rate: float, width: int) -> tuple[float, ...]:
 
 
 @functools.cache
-def noise_at(kind: Kind, noise: Depolarizing) -> OperationNoise:
+def noise_at(kind: Kind, noise: PauliNoise) -> OperationNoise:
     """Each error where Selene's depolarizing model puts it."""
     if kind is Kind.MEASURE:
         return OperationNoise(misread=noise.p_meas)
@@ -47,7 +47,7 @@ def noise_at(kind: Kind, noise: Depolarizing) -> OperationNoise:
     return OperationNoise(before=_depolarizing(noise.p_2q, 2))
 
 
-def noise_on(operation: Operation, noise: Depolarizing) -> Depolarizing:
+def noise_on(operation: Operation, noise: PauliNoise) -> PauliNoise:
     """The noise that this operation suffers."""
     return _NO_NOISE if isinstance(operation, Noiseless) else noise
 

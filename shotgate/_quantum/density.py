@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from shotgate import _cost_model as cost_model
 from shotgate._model.circuit import Kind, Operation
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
 from shotgate._quantum.channels import damping, noise_at, noise_on
 from shotgate._quantum.gates import pauli_transfer
 from shotgate._quantum.paulis import LETTERS, MATRICES
@@ -71,7 +71,7 @@ def size_of(steps: Sequence[DensityStep], known: int) -> DensitySize:
 
 
 @functools.lru_cache(maxsize=4096)
-def _noisy_gate(kind: Kind, angles: tuple[float, ...], noise: Depolarizing) -> Floats:
+def _noisy_gate(kind: Kind, angles: tuple[float, ...], noise: PauliNoise) -> Floats:
     """The gate with its noise, where the first qubit's Pauli is the higher digit of an index."""
     matrix, errors = pauli_transfer(kind, angles), noise_at(kind, noise)
     width = 1 if len(matrix) == 4 else 2
@@ -82,7 +82,7 @@ def _noisy_gate(kind: Kind, angles: tuple[float, ...], noise: Depolarizing) -> F
 class PauliState:
     """The state of a noisy circuit's live qubits, and the joint chances of its open results."""
 
-    def __init__(self, noise: Depolarizing) -> None:
+    def __init__(self, noise: PauliNoise) -> None:
         self._noise = noise
         self._tensor, self._axes = np.ones(()), list[_Axis]()
         # One-qubit steps wait here, and join the next step that changes the tensor. For a qubit that isn't in the

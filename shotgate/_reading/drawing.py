@@ -9,6 +9,7 @@ import numpy as np
 
 from shotgate._model.evidence import Shots, drawing_without_replacement
 from shotgate._reading.reader import Reader
+from shotgate._workers import inside
 
 # Gives the counts of that many more outcomes. It gives fewer only when there are no more.
 type Take = Callable[[int], Mapping[Any, int]]
@@ -19,6 +20,7 @@ class Draws:
 
     def __init__(self, reader: Reader, shots: Shots, limit: int, seed: int) -> None:
         self._reader, self._batches = reader, shots.batches(limit)
+        inside.pulse().expect(limit)
         self._generator = np.random.default_rng(seed)
         self._from_batch = drawing_without_replacement(Counter[str](), self._generator)
         self._shots_before = self._batch_shots = self._batch_outcomes = self._left = 0

@@ -17,7 +17,7 @@ from hugr.ops import Custom, ExtOp
 from hugr.package import Package
 from hugr.passes.composable import ComposablePass
 from selene_argreader_plugin import ArgReaderPlugin
-from selene_hugr_qis_compiler import compile_to_bitcode
+from selene_hugr_qis_compiler import compile_to_bitcode, compile_to_llvm_ir
 from selene_sim.build import BitcodeString
 from selene_sim.build import build as build_executable
 from selene_sim.instance import SeleneInstance
@@ -25,6 +25,7 @@ from selene_sim.instance import SeleneInstance
 from shotgate._errors import ShotgateError
 from shotgate._model.program import Binary, Traits
 from shotgate._selene import cache, upstream
+from shotgate._selene.blank_angles import CAN_BE_FILLED_IN, without_angles
 from shotgate._selene.build_failures import build_failure, cause_in
 from shotgate._selene.steering import steering_in
 from shotgate._selene.traits import read_traits
@@ -35,8 +36,8 @@ _TOOLS = (
     *("shotgate-guppy", "guppylang", "guppylang-internals", "hugr", "tket", "tket-exts", "pytket"),
     *("selene-sim", "selene-core", "selene-hugr-qis-compiler", "ziglang"),
 )
-# What these find is cached with the executable.
-_ANALYSES = ("traits.py", "steering.py", "hugr_operations.py", "dependence.py")
+# These shape an entry of the cache: the executable, and what was found out about it.
+_ANALYSES = ("building.py", "blank_angles.py", "traits.py", "steering.py", "hugr_operations.py", "dependence.py")
 
 
 @functools.cache
@@ -80,8 +81,12 @@ def build(
     optimization: str,
     reads_arguments: bool,
     with_lines: bool = False,
+    has_siblings: bool = False,
 ) -> Binary:
-    """Optimise and build a package, which `envelope` is serialised, or take the result from the cache."""
+    """Optimise and build a package, which `envelope` is serialised, or take the result from the cache.
+
+    With `has_siblings`, other programs are likely to differ from it only in their angles.
+    """
     # The key is taken before optimising, so that a hit skips that too.
     settings = json.dumps([toolchain(), target, optimization, reads_arguments, with_lines])
     key = hashlib.sha256(settings.encode() + envelope).hexdigest()
@@ -92,28 +97,42 @@ def build(
             if steps := OptimizationLevel(optimization).passes():
                 envelope = _optimised(envelope, steps)
             options: dict[str, Any] = {"utilities": [ArgReaderPlugin()] if reads_arguments else [], "platform": target}
+            link = _with_lines if with_lines else _sharing_a_link if has_siblings and CAN_BE_FILLED_IN else _plain
             try:
-                instance, bitcode = (_with_lines if with_lines else _plain)(envelope, Path(folder), options)
+                linked, bitcode = link(envelope, Path(folder), options)
             except Exception as error:
                 used = {f"{op.extension}.{op.op_name}" for op in _operations(Package.from_bytes(envelope))}
                 raise build_failure(str(error), used, target) from None
             steered, reports_parities = steering_in(package)
             traits = dataclasses.replace(read_traits(bitcode), steered=steered, reports_parities=reports_parities)
-            packed = _pack(instance, traits)
+            packed = _with_traits(linked, traits)
         cache.store(key, packed)
-    return _unpack(packed)
+    return _unpack(packed, key)
 
 
-def _plain(envelope: bytes, folder: Path, options: dict[str, Any]) -> tuple[SeleneInstance, bytes | None]:
+def _plain(envelope: bytes, folder: Path, options: dict[str, Any]) -> tuple[bytes, bytes | None]:
     instance = build_executable(envelope, build_dir=folder, **options)
-    return instance, upstream.bitcode(instance)
+    return _linked(instance), upstream.bitcode(instance)
 
 
-def _with_lines(envelope: bytes, folder: Path, options: dict[str, Any]) -> tuple[SeleneInstance, bytes | None]:
+def _sharing_a_link(envelope: bytes, folder: Path, options: dict[str, Any]) -> tuple[bytes, bytes | None]:
+    """Linking takes most of a small build, so code that is the same but for its angles is linked once."""
+    code = compile_to_llvm_ir(envelope, platform=options["platform"])
+    if (blank := without_angles(code)) is None:
+        return _plain(envelope, folder, options)
+    settings = json.dumps([toolchain(), options["platform"], bool(options["utilities"]), blank.code])
+    if (linked := cache.fetch(key := hashlib.sha256(settings.encode()).hexdigest())) is None:
+        cache.store(key, linked := _linked(build_executable(blank.code, build_dir=folder, **options)))
+    if (filled := blank.filled_in(linked)) is None:
+        return _plain(envelope, folder / "plain", options)
+    return filled, llvmlite.binding.parse_assembly(code).as_bitcode()
+
+
+def _with_lines(envelope: bytes, folder: Path, options: dict[str, Any]) -> tuple[bytes, bytes | None]:
     """LLVM's optimiser merges calls from different lines, so it is left off. Traits need it, to see constant angles."""
     bitcode = compile_to_bitcode(envelope, platform=options["platform"], opt_level=0, emit_debug=True)
     instance = build_executable(BitcodeString(bitcode), build_dir=folder, debug=True, **options)
-    return instance, compile_to_bitcode(envelope, platform=options["platform"])
+    return _linked(instance), compile_to_bitcode(envelope, platform=options["platform"])
 
 
 def build_lowered(bitcode: bytes) -> Binary:
@@ -126,7 +145,7 @@ def build_lowered(bitcode: bytes) -> Binary:
             except Exception as error:
                 raise build_failure(str(error), set(), "helios") from None
         cache.store(key, packed)
-    return _unpack(packed)
+    return _unpack(packed, key)
 
 
 def _optimised(envelope: bytes, steps: list[ComposablePass]) -> bytes:
@@ -142,22 +161,31 @@ def _optimised(envelope: bytes, steps: list[ComposablePass]) -> bytes:
 
 def adopt(instance: SeleneInstance) -> Binary:
     """Take over an executable that the user's own code built."""
-    return _unpack(_pack(instance))
+    return _unpack(packed := _pack(instance), hashlib.sha256(packed).hexdigest())
 
 
-def _pack(instance: SeleneInstance, known: Traits | None = None) -> bytes:
-    traits = dataclasses.asdict(known or read_traits(upstream.bitcode(instance)))
-    header = json.dumps({"folders": list(map(str, instance.library_search_dirs)), "traits": traits})
-    return header.encode() + b"\n" + instance.executable.read_bytes()
+def _linked(instance: SeleneInstance) -> bytes:
+    """A line with the folders of its libraries, and then the executable."""
+    return json.dumps(list(map(str, instance.library_search_dirs))).encode() + b"\n" + instance.executable.read_bytes()
 
 
-def _unpack(packed: bytes) -> Binary:
-    line, _, code = packed.partition(b"\n")
-    header = json.loads(line)
+def _with_traits(linked: bytes, traits: Traits) -> bytes:
+    return json.dumps(dataclasses.asdict(traits)).encode() + b"\n" + linked
+
+
+def _pack(instance: SeleneInstance) -> bytes:
+    return _with_traits(_linked(instance), read_traits(upstream.bitcode(instance)))
+
+
+def _unpack(packed: bytes, key: str) -> Binary:
+    traits, folders, code = packed.split(b"\n", 2)
     # A private copy, so that another run pruning the cache can't take it away.
     with tempfile.NamedTemporaryFile(dir=inside.shared_folder(), suffix=".x", delete=False) as file:
         file.write(code)
     Path(file.name).chmod(0o700)
     return Binary(
-        file=Path(file.name), library_folders=tuple(map(Path, header["folders"])), traits=Traits(**header["traits"])
+        file=Path(file.name),
+        library_folders=tuple(map(Path, json.loads(folders))),
+        traits=Traits(**json.loads(traits)),
+        key=key,
     )

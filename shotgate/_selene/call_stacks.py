@@ -2,7 +2,9 @@
 
 import functools
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from shotgate._errors import Location
@@ -32,7 +34,23 @@ def call_stacks(program: Program, scripts: Sequence[Script]) -> list[list[CallSt
         raise no_lines("this system's call stacks can't be read")
     frames = {address: list(_frames(program, its)) for address, its in symbols.items()}
     stacks = {each: tuple(frame for address in each for frame in frames[address]) for each in distinct}
-    return [[stacks[addresses] for addresses in shot] for shot in shots]
+    found = [[stacks[addresses] for addresses in shot] for shot in shots]
+    return [_at_rows(shot, program) for shot in found] if program.lines_of_actions else found
+
+
+def _at_rows(stacks: Sequence[CallStack], program: Program) -> list[CallStack]:
+    """In a loop over a table, a stack gives only the action. Each row of an action makes as many operations."""
+    start = program.location or Location(Path(CIRCUIT_FILE))
+    actions = [next((-frame.location.line for frame in stack if frame.location.line < 0), 0) for stack in stacks]
+    totals, seen, found = Counter(actions), Counter[int](), []
+    at_line = functools.cache(lambda line: (Frame(replace(start, line=line or start.line, column=None)),))
+    for stack, action in zip(stacks, actions, strict=True):
+        if action:
+            lines = program.lines_of_actions[action - 1]
+            stack = at_line(lines[seen[action] * len(lines) // totals[action]])
+            seen[action] += 1
+        found.append(stack)
+    return found
 
 
 def stack_of(program: Program, script: Script, operation: int) -> CallStack:

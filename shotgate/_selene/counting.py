@@ -10,6 +10,7 @@ from selene_sim.event_hooks import CircuitExtractor
 
 from shotgate._model.circuit import Kind, Record
 from shotgate._model.costs import Costs, ShotCost, billed_units
+from shotgate._model.program import Program
 from shotgate._quantum.gates import turn_count
 from shotgate._selene import upstream
 from shotgate._selene.launching import launch
@@ -29,7 +30,7 @@ def costs_of_records(replayer: Replayer, chances: Mapping[Record, float]) -> Cos
             for ran in launch(replayer.program, event_hook=CircuitExtractor(), **options):
                 if ran.failure and ran.failure.crash:
                     raise ran.failure.abandoning(replayer.program)
-                weights[_cost(ran.trace_files)] += chances[records[done]]
+                weights[_cost(ran.trace_files, replayer.program)] += chances[records[done]]
                 done += 1
     return Costs(weights=dict(weights))
 
@@ -37,10 +38,12 @@ def costs_of_records(replayer: Replayer, chances: Mapping[Record, float]) -> Cos
 def costs_of_shots(sampler: Sampler, shots: int) -> Costs:
     """The costs of this many shots."""
     with contextlib.closing(sampler.stream(shots, event_hook=CircuitExtractor())) as stream:
-        return Costs(weights=Counter(_cost(ran.trace_files) for ran in islice(stream, shots)), shots=shots)
+        return Costs(
+            weights=Counter(_cost(ran.trace_files, sampler.program) for ran in islice(stream, shots)), shots=shots
+        )
 
 
-def _cost(trace_files: Iterable[Path]) -> ShotCost:
+def _cost(trace_files: Iterable[Path], program: Program) -> ShotCost:
     live = peak = deepest = 0
     seen: Counter[object] = Counter()
     depth: defaultdict[int, int] = defaultdict(int)
@@ -63,9 +66,8 @@ def _cost(trace_files: Iterable[Path]) -> ShotCost:
         two_qubit_gates=pairs,
         depth=deepest,
         measurements=measurements,
-        billed_units=billed_units(
-            turns=seen["Rxy"], two_qubit_gates=pairs, resets=seen["Reset"], measurements=measurements
-        ),
+        billed_units=program.billed_units
+        or billed_units(turns=seen["Rxy"], two_qubit_gates=pairs, resets=seen["Reset"], measurements=measurements),
         t_gates=seen["t_gates"],
         rotations=seen["rotations"],
     )

@@ -16,7 +16,7 @@ from shotgate._model.outcomes import Shot
 from shotgate._selene import plugins
 from shotgate._selene.failures import Cause
 from shotgate._selene.launching import Ran
-from shotgate._selene.replaying import MAX_OPERATIONS, circuit_from_log
+from shotgate._selene.replaying import circuit_from_log
 from shotgate._selene.sampling import LoadedModel, Sampler
 
 # As GIVE_0 is in inject.c.
@@ -108,7 +108,7 @@ class Injector:
             yield LoadedModel(library=self._library, arguments=arguments), log
 
     def _launch(self, injections: Sequence[Injection], first_shot: int) -> list[Injected]:
-        with self._model(injections, MAX_OPERATIONS) as (model, log):
+        with self._model(injections, self._program.most_operations) as (model, log):
             shots = list(self.sampler.run(first_shot, len(injections), error_model=model))
             logged = plugins.read_log(log)
         # A failure is put down to the shot that was being read, which must be the one that was running.
@@ -119,7 +119,7 @@ class Injector:
 
     def _read(self, ran: Ran, number: int, digest: int, entries: plugins.Entries, routes: dict[int, Route]) -> Injected:
         failure = ran.failure
-        hung = failure is not None and (failure.cause is Cause.TOO_LONG or len(entries) > MAX_OPERATIONS)
+        hung = failure is not None and (failure.cause is Cause.TOO_LONG or len(entries) > self._program.most_operations)
         if failure and not hung and failure.cause is not Cause.PANIC:
             error = failure.error(self._program)
             if failure.cause is Cause.NOT_CLIFFORD:

@@ -17,6 +17,7 @@ from shotgate._model.registers import Mark
 from shotgate._selene import upstream
 from shotgate._selene.failures import Cause, Failure, read_failure
 from shotgate._selene.marks import read_marks
+from shotgate._workers import inside
 
 MAX_VALUES_PER_SHOT = 100_000
 _STARTUP = datetime.timedelta(minutes=2)
@@ -57,7 +58,9 @@ def launch(
             for index, entries in enumerate(shots):
                 if index == 0:
                     started()
+                inside.pulse().await_shot(waiting=True)
                 ran = _read(entries, known)
+                inside.pulse().await_shot(waiting=False)
                 if ran.failure and ran.failure.cause is Cause.LOST:
                     raise ran.failure.abandoning(program)
                 yield ran

@@ -9,18 +9,19 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import selene_core
 
 from shotgate._errors import ShotgateError
 from shotgate._model.circuit import Circuit, Kind, Operation, Record
+from shotgate._model.fixed_circuit import ReportedParities, parities_of
 from shotgate._model.outcomes import Shot
-from shotgate._model.program import Program
+from shotgate._model.program import MAX_OPERATIONS, Program
 from shotgate._model.registers import Mark
 from shotgate._selene import plugins
 from shotgate._selene.failures import Cause, Failure
 from shotgate._selene.launching import Ran, launch
 
-MAX_OPERATIONS = 200_000
 # As many as Stim takes. Selene's runtime spends a little on each in every shot, so replays begin with fewer.
 _QUBITS, _FIRST_QUBITS = 4096, 64
 # Of the emulator's own processor time. A replay takes microseconds, unless made-up results have sent it into an
@@ -96,6 +97,8 @@ class Replayer:
         self._whole: dict[Script, Trace] = {}
         self._lengths: set[int] = set()
         self._qubits = program.qubit_limit or _FIRST_QUBITS
+        self._parities: ReportedParities | None = None
+        self._is_deriving = False
 
     def replay(self, records: Iterable[Record]) -> list[Trace]:
         """The trace of each record."""
@@ -105,6 +108,8 @@ class Replayer:
         """The trace of each script."""
         if not self.program.binary.traits.reads_shot_number:
             scripts = [Script(script.record) if script.shot_number else script for script in scripts]
+            if derived := self._derived(scripts):
+                return derived
             # For a long program that nothing steers, one replay may be all that is wanted.
             if not self._known and (self.program.binary.traits.steered or len(scripts) > 1):
                 # This launch ends at the first panic, at no loss.
@@ -115,6 +120,32 @@ class Replayer:
             while batch := [script for script in batch if self._find(script) is None]:
                 self._launch(*self._one_launch(batch))
         return [self._known[script] for script in scripts]
+
+    def _derived(self, scripts: Sequence[Script]) -> list[Trace] | None:
+        """Where nothing steers the program and it reports parities, a replay for each result shows every shot."""
+        traits = self.program.binary.traits
+        if traits.why_not_straight or not traits.reports_parities or self._is_deriving or len(scripts) < 2:
+            return None
+        [first] = self.run([Script(b"")])
+        count = len(first.record)
+        if first.failure or not count or (self._parities is None and len(self._known) + len(scripts) <= count + 2):
+            return None
+        if self._parities is None:
+            self._is_deriving = True
+            try:
+                self._parities = parities_of(lambda records: [each.shot for each in self.replay(records)], count)
+            finally:
+                self._is_deriving = False
+        if not self._parities.are_bits:
+            return None
+        records = [(script.record + first.record[len(script.record) :])[:count] for script in scripts]
+        new = list(dict.fromkeys(record for record in records if Script(record) not in self._whole))
+        rows = np.frombuffer(b"".join(new), np.uint8).reshape(len(new), count)
+        for record, shot in zip(new, self._parities.shots(rows), strict=True):
+            self._whole[Script(record)] = Trace(
+                record=record, circuit=first.circuit, shot=shot, failure=None, marks=first.marks
+            )
+        return [self._whole[Script(record)] for record in records]
 
     def _find(self, script: Script) -> Trace | None:
         if script not in self._known:
@@ -137,7 +168,7 @@ class Replayer:
     def options(
         self,
         records: Sequence[Record],
-        most: int = MAX_OPERATIONS,
+        most: int | None = None,
         seconds: float | None = None,
         stacks: Path | None = None,
     ) -> Iterator[tuple[dict[str, Any], Path]]:
@@ -145,6 +176,8 @@ class Replayer:
 
         A shot fails after `most` operations, or `seconds` of processor time. Call stacks go to any `stacks` file.
         """
+        most = most or self.program.most_operations
+        seconds = seconds and seconds * self.program.most_operations / MAX_OPERATIONS
         with tempfile.TemporaryDirectory() as folder:
             (script := Path(folder, "records")).write_bytes(b"".join(r.translate(_AS_TEXT) + b"\n" for r in records))
             (log := Path(folder, "log")).touch()
@@ -187,7 +220,7 @@ class Replayer:
                 # This script is still unknown, so it is launched again.
                 self._qubits *= 8
                 break
-            if failure and index < len(logged) and len(logged[index][1]) > MAX_OPERATIONS:
+            if failure and index < len(logged) and len(logged[index][1]) > self.program.most_operations:
                 failure = replace(failure, cause=Cause.TOO_LONG)
             if failure and failure.cause in (Cause.TOO_LONG, Cause.EMULATOR):
                 record, circuit = script.record, _NO_CIRCUIT

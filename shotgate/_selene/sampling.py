@@ -15,12 +15,13 @@ from selene_sim.backends import DepolarizingErrorModel, IdealErrorModel, Quest, 
 from shotgate._model.circuit import Record
 from shotgate._model.experiment import Experiment
 from shotgate._model.limits import QUBIT_LIMITS, outgrown, too_many_qubits, too_wide_for_its_gates
-from shotgate._model.noise import Depolarizing, Leakage, NoiseModel
+from shotgate._model.noise import Leakage, NoiseModel, PauliNoise
 from shotgate._quantum.gates import CLIFFORD_ROUNDING
 from shotgate._selene import plugins
 from shotgate._selene.failures import Cause, is_fatal
 from shotgate._selene.launching import Ran, launch
 from shotgate._selene.replaying import replayer_for
+from shotgate._workers import inside
 
 # The emulator runs ahead of its reader, so it is asked for only a little more than has been needed.
 _FIRST_CHUNK, _LARGEST_CHUNK = 1024, 65_536
@@ -57,7 +58,7 @@ def error_model(noise: NoiseModel | None) -> Any:
     match noise:
         case None:
             return IdealErrorModel()
-        case Depolarizing():
+        case PauliNoise():
             return DepolarizingErrorModel(**asdict(noise))
         case Leakage():
             return SimpleLeakageErrorModel(**asdict(noise))
@@ -80,7 +81,7 @@ class Sampler:
     """Runs one experiment on Selene. It knows nothing of the experiment's basis."""
 
     def __init__(self, experiment: Experiment) -> None:
-        self._experiment, self._program = experiment, experiment.program
+        self._experiment, self.program = experiment, experiment.program
 
     @functools.cached_property
     def simulator(self) -> str:
@@ -89,17 +90,17 @@ class Sampler:
             return self._experiment.simulator
         # Stim is chosen only on proof, since changing simulator in mid-stream would bias the sample.
         # Beyond Quest's reach there is nothing to change to, so Stim may as well try.
-        clifford = self._program.binary.traits.clifford
+        clifford = self.program.binary.traits.clifford
         return "stim" if clifford or self._first_size("quest") > QUBIT_LIMITS["quest"] else "quest"
 
     def _first_size(self, simulator: str) -> int:
-        limit, small = self._program.qubit_limit, _SMALL_REGISTER[simulator]
-        if limit and (limit <= small or self._program.counts_qubits):
+        limit, small = self.program.qubit_limit, _SMALL_REGISTER[simulator]
+        if limit and (limit <= small or self.program.counts_qubits):
             return limit
         if simulator == "stim":
             return small
         # The least, because made-up results may take branches that the program never does.
-        traces = replayer_for(self._program).replay([b"", bytes(4), b"\1" * 4])
+        traces = replayer_for(self.program).replay([b"", bytes(4), b"\1" * 4])
         return min((trace.circuit.width for trace in traces if trace.followed), default=1)
 
     @functools.cached_property
@@ -121,8 +122,8 @@ class Sampler:
             raise too_many_qubits(self._qubits, self.simulator)
         options = {"simulator": self.new_simulator(), "error_model": error_model(self._experiment.noise)} | options
         options |= {"n_qubits": self._qubits, "n_shots": count, "shot_offset": first}
-        limit = self._program.qubit_limit
-        with contextlib.closing(launch(self._program, random_seed=self._experiment.seed, **options)) as shots:
+        limit = self.program.qubit_limit
+        with contextlib.closing(launch(self.program, random_seed=self._experiment.seed, **options)) as shots:
             for ran in shots:
                 if ran.failure and ran.failure.cause is Cause.OUT_OF_QUBITS and self._qubits != limit:
                     if self._qubits == QUBIT_LIMITS[self.simulator]:
@@ -130,15 +131,16 @@ class Sampler:
                     grown = self._qubits + 1 if self.simulator == "quest" else self._qubits * 2
                     self._qubits = min(grown, limit or grown)
                 else:
+                    inside.pulse().count(1)
                     yield ran
 
     def require_outcome(self, ran: Ran) -> None:
         """Raise if the shot failed in a way that isn't an outcome."""
         if ran.failure and is_fatal(ran.failure, counts_panics=self._experiment.counts_panics):
-            chosen_for_width = self._experiment.simulator == "auto" and not self._program.binary.traits.clifford
+            chosen_for_width = self._experiment.simulator == "auto" and not self.program.binary.traits.clifford
             if ran.failure.cause is Cause.NOT_CLIFFORD and chosen_for_width:
                 raise too_wide_for_its_gates(self._first_size("quest"))
-            raise ran.failure.error(self._program)
+            raise ran.failure.error(self.program)
 
     def stream(self, chunk: int = _FIRST_CHUNK, **options: Any) -> Generator[Ran, None, None]:
         """Endless shots, with nothing rotated. Raises if the program fails."""

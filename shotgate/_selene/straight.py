@@ -18,7 +18,7 @@ from shotgate._model.registers import ENTERING, LEAVING
 from shotgate._quantum.gates import clifford_images
 from shotgate._selene.call_stacks import call_stacks
 from shotgate._selene.failures import is_fatal
-from shotgate._selene.replaying import MAX_OPERATIONS, Script, Trace, replayer_for
+from shotgate._selene.replaying import Script, Trace, replayer_for
 from shotgate._selene.tracing import tracer_for
 
 # A shot that draws is taken to report the same parities as the first, if it does so on this many random records.
@@ -60,7 +60,9 @@ def _traces(experiment: Experiment, shot_numbers: Sequence[int]) -> list[Trace]:
     traces = replayer_for(experiment.program).run([Script(b"", number) for number in shot_numbers])
     for trace in traces:
         if not trace.followed:
-            raise CannotFollow(f"A shot of the program doesn't end within {MAX_OPERATIONS:,} operations.")
+            raise CannotFollow(
+                f"A shot of the program doesn't end within {experiment.program.most_operations:,} operations."
+            )
         if trace.failure and is_fatal(trace.failure, counts_panics=experiment.counts_panics):
             raise trace.failure.error(experiment.program)
         if not all(math.isfinite(sum(each.angles)) for each in trace.circuit.gates):

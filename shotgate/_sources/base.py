@@ -50,6 +50,8 @@ class Request:
     noise: NoiseModel | None = None
     # Build it so that each operation can be traced to its line. That build isn't optimised.
     with_lines: bool = False
+    # Whether it is one of many that may differ only in their angles, as the rows of a matrix do.
+    has_siblings: bool = False
     form: Form = "outcomes"
     # For a subroutine that another is compared with: the widths of that one's registers.
     widths: tuple[int, ...] | None = None

@@ -30,7 +30,14 @@ def from_users_package(package: Package, request: Request) -> Compiled:
 
 
 def from_package(
-    package: Package, *, optimise: str, platform: str, qubit_limit: int | None, with_lines: bool = False, **known: Any
+    package: Package,
+    *,
+    optimise: str,
+    platform: str,
+    qubit_limit: int | None,
+    with_lines: bool = False,
+    has_siblings: bool = False,
+    **known: Any,
 ) -> Compiled:
     """`optimise` is the level that is still to be applied, and `known` are any other fields of the Program."""
     operations = operation_names(package)
@@ -54,6 +61,7 @@ def from_package(
             optimization=optimise,
             reads_arguments=reads_arguments,
             with_lines=with_lines,
+            has_siblings=has_siblings,
         )
         return Program(
             binary=binary,

@@ -1,11 +1,15 @@
 """The source for OpenQASM 2 files."""
 
+import hashlib
+from dataclasses import replace
+
+from shotgate._files import shown
 from shotgate._model.fixed_circuit import FixedCircuit
 from shotgate._selene.upstream import adapt_to_worker
 from shotgate._sources.base import Compiled, Request
+from shotgate._sources.circuits.compiling import compile_circuit
 from shotgate._sources.circuits.from_qasm import read_qasm
 from shotgate._sources.circuits.to_fixed import fixed_listing
-from shotgate._sources.guppy.compiling import compile_circuit
 from shotgate._sources.guppy.user_errors import user_errors
 from shotgate._sources.program_files import from_file, program_file, program_text
 
@@ -21,4 +25,6 @@ def compile_program(request: Request) -> Compiled:
 
 def unbuilt_circuit(request: Request) -> FixedCircuit | None:
     """The file's circuit as it stands. None if only a build can say what it does."""
-    return fixed_listing(read_qasm(program_text(request), program_file(request)), program_file(request))
+    text, file = program_text(request), program_file(request)
+    circuit = fixed_listing(read_qasm(text, file), file)
+    return circuit and replace(circuit, digest=hashlib.sha256(repr((text, file, shown(file))).encode()).hexdigest())

@@ -4,7 +4,6 @@ import contextlib
 import importlib.util
 import os
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
@@ -15,6 +14,7 @@ from shotgate._errors import ShotgateError
 from shotgate._files import shown
 from shotgate._git import git
 from shotgate._sources.guppy.ownership import in_environment, is_users
+from shotgate._workers.scratch import scratch_folder
 
 _SUBMODULE_MODE = "160000"
 # Git LFS would download every large file of the revision, so those stay pointers. A split index would be written
@@ -89,7 +89,7 @@ def checked_out(name: str, root: Path) -> Iterator[Revision]:
     except ShotgateError:
         hint = "Name a branch, a tag or a commit that has been fetched, such as origin/main."
         raise ShotgateError(f"--base names `{name}`, which is no commit of this repository.", help=hint) from None
-    with tempfile.TemporaryDirectory(prefix="shotgate-base-", ignore_cleanup_errors=True) as folder:
+    with scratch_folder("base-") as folder:
         copy = Path(folder, "files", root.name).resolve()
         _write_out(root, commit, copy, Path(folder, "index"))
         yield Revision(commit=commit, root=root, copy=copy)

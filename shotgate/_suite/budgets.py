@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from shotgate._checks.validation import validated
 from shotgate._checks.values import Count, NonNegative, Probability, Strict
 from shotgate._errors import Location, ShotgateError
-from shotgate._files import read_limited, shown, write_atomically
+from shotgate._files import one_writer, read_limited, shown, write_atomically
 from shotgate._model.noise import NoiseModel, PluginNoise
 from shotgate._model.program import Program
 from shotgate._suite.json_files import parse_json, require_version
@@ -170,8 +170,10 @@ def existing_budgets(file: Path) -> Budgets:
 
 def update_budgets(file: Path, fresh: Mapping[str, dict[str, Budget]], dropped: Collection[str] = ()) -> None:
     """Replace these tests' budgets, and keep the others that aren't `dropped`."""
-    kept = {name: entry for name, entry in existing_budgets(file).items() if name not in dropped}
     try:
-        write_atomically(file, format_budgets(kept | dict(fresh)))
+        # Another calibration may be about to write its own tests' budgets.
+        with one_writer(file):
+            kept = {name: entry for name, entry in existing_budgets(file).items() if name not in dropped}
+            write_atomically(file, format_budgets(kept | dict(fresh)))
     except OSError as error:
         raise ShotgateError(f"Can't write {shown(file)}: {error.strerror}.") from None

@@ -9,7 +9,7 @@ from pydantic import PlainValidator
 from shotgate._checks.validation import validated
 from shotgate._checks.values import NonNegative, Probability, Strict, suggestion
 from shotgate._errors import ShotgateError
-from shotgate._model.noise import Depolarizing, Leakage, NoiseModel, PluginNoise
+from shotgate._model.noise import Leakage, NoiseModel, PauliNoise, PluginNoise
 
 
 class DepolarizingRates(Strict):
@@ -43,11 +43,11 @@ class NamedNoise:
     name: str
 
 
-DEFAULT_NOISE = Depolarizing(p_1q=0.001, p_2q=0.005, p_meas=0.003, p_init=0.001)
+DEFAULT_NOISE = PauliNoise(p_1q=0.001, p_2q=0.005, p_meas=0.003, p_init=0.001)
 # Average infidelities r from arXiv:2511.05465. On d levels a Pauli error has probability r(d+1)/d.
 # Preparation and measurement were published as one figure, which is split evenly.
-HELIOS = Depolarizing(p_1q=3.75e-5, p_2q=9.875e-4, p_meas=2.4e-4, p_init=2.4e-4)
-PRESETS: dict[str, Depolarizing | Leakage] = {
+HELIOS = PauliNoise(p_1q=3.75e-5, p_2q=9.875e-4, p_meas=2.4e-4, p_init=2.4e-4)
+PRESETS: dict[str, PauliNoise | Leakage] = {
     "default": DEFAULT_NOISE,
     "helios": HELIOS,
     "leakage": Leakage(p_leak=0.001),
@@ -82,7 +82,7 @@ def _scaled(written: ScaledPreset) -> NoiseModel:
 
 
 def _noise(value: Any) -> NoiseModel | NamedNoise | None:
-    if isinstance(value, Depolarizing | Leakage | PluginNoise | NamedNoise):
+    if isinstance(value, PauliNoise | Leakage | PluginNoise | NamedNoise):
         return value
     if model := plugin_noise(value):
         return model
@@ -96,7 +96,7 @@ def _noise(value: Any) -> NoiseModel | NamedNoise | None:
             raise ShotgateError("Selene can't combine leakage with depolarizing noise.", help="Use two tests.")
         if leaky:
             return Leakage(**validated(LeakageRates, value).model_dump())
-        return Depolarizing(**validated(DepolarizingRates, value).model_dump())
+        return PauliNoise(**validated(DepolarizingRates, value).model_dump())
     word = str(value).lower()
     if word in ("false", "no", "off"):
         return None

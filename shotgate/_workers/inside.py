@@ -8,12 +8,13 @@ import signal
 import sys
 import tempfile
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NoReturn
 
 from shotgate._errors import ShotgateError
+from shotgate._workers.pulse import Pulse
 
 STOPS = {signal.SIGINT, signal.SIGTERM}
 # The image moves PYTHONPATH here, where it can't replace the libraries of the command or of pip.
@@ -24,6 +25,7 @@ _channel: "Connection[Any, Any] | None" = None
 _shared_folder: Path | None = None
 _lost_native_threads = False
 _cores = 1
+_pulse = Pulse()
 
 
 def shared_folder() -> Path:
@@ -48,10 +50,9 @@ def deferred_python_path() -> list[str]:
     return []
 
 
-def show_progress(phase: str, done: int, total: int) -> None:
-    """Show how far a long task has come."""
-    if _channel:
-        _channel.send(("progress", (phase, done, total)))
+def pulse() -> Pulse:
+    """Where the task counts its shots."""
+    return _pulse
 
 
 def show_result(result: object) -> None:
@@ -73,21 +74,22 @@ def building() -> Iterator[None]:
 
 
 def serve(
-    run: Callable[[], object],
+    runs: Sequence[Callable[[], object]],
     channel: "Connection[Any, Any]",
     output: int,
     folder: Path,
+    its_pulse: Pulse,
     *,
     lost_threads: bool,
     jobs: int,
 ) -> NoReturn:
-    """Call `run` in this newly forked process, send its result down `channel`, and exit.
+    """Call each of `runs` in this newly forked process, send each result down `channel`, and exit.
 
     Whatever it prints goes to the file descriptor `output`, and its temporary files go in `folder`.
     """
-    global _channel, _shared_folder, _lost_native_threads, _cores
+    global _channel, _shared_folder, _lost_native_threads, _cores, _pulse
     try:
-        _cores = jobs
+        _cores, _pulse = jobs, its_pulse
         _channel, _shared_folder, _lost_native_threads = channel, folder.parent, lost_threads
         for stop in STOPS:
             signal.signal(stop, signal.SIG_DFL)
@@ -98,10 +100,14 @@ def serve(
         gc.set_threshold(200_000)
         _isolate(folder, output)
         _restore_python_path()
-        message = pickle.dumps(("done", _result(run)))
-        # The parent reads no output while it receives the result, so a thread still printing could stall us both.
-        _print_to(os.open(os.devnull, os.O_WRONLY))
-        channel.send_bytes(message)
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        for run in runs:
+            _print_to(output)
+            _pulse.clear()
+            message = pickle.dumps(("done", _result(run)))
+            # The parent reads no output while it receives a result, so a thread still printing could stall us both.
+            _print_to(nowhere)
+            channel.send_bytes(message)
     except BaseException:
         traceback.print_exc()
     finally:

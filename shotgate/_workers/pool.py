@@ -6,39 +6,33 @@ defined in a notebook. Only results are pickled.
 
 import contextlib
 import functools
+import itertools
 import os
 import shutil
 import signal
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 from shotgate._errors import CutShort, ShotgateError, TimedOut
 from shotgate._workers.guardian import Guardian, fork
 from shotgate._workers.inside import STOPS, serve
 from shotgate._workers.output import OutputTail
+from shotgate._workers.progress import Progress, Status
+from shotgate._workers.pulse import Pulse
+from shotgate._workers.scratch import scratch_folder
 
 _LONGEST_BUILD = 1200.0
 _SLOW_BUILD = 8.0
-
-
-class Progress(Protocol):
-    """Receives news of a run while its tasks are under way."""
-
-    def advance(self, phase: str, done: int, total: int) -> None:
-        """Show that `done` of this phase's `total` tasks have finished."""
-
-    def say(self, message: str) -> None:
-        """Show a message to whoever is waiting."""
-
-    def finished(self, phase: str, result: object) -> None:
-        """Take note of a task's result, which an interrupt would otherwise lose."""
+# A worker takes this many tasks of a group at most, and few enough that each core gets this many turns.
+_MOST_SHARING, _TURNS = 25, 4
 
 
 @dataclass(frozen=True)
@@ -47,6 +41,10 @@ class Task[Result]:
 
     run: Callable[[], Result]
     timeout: float
+    # The test that it is about.
+    name: str = ""
+    # Neighbours with the same one may run in one worker, in turn, which spares each a fork and a warm-up.
+    group: Hashable = None
 
 
 class Abandon(BaseException):
@@ -64,22 +62,45 @@ def _unless_abandoned(run: Callable[[], object], surroundings: _Surroundings) ->
         return abandoned.args[0]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Worker:
-    index: int
+    # The tasks that it has still to finish, by their places. The first is running.
+    tasks: list[tuple[int, Task[Any]]]
     pid: int
     channel: "Connection[Any, Any]"
     output: OutputTail
     folder: Path
-    timeout: float
+    pulse: Pulse
     deadline: float
     building_since: float | None = None
-    # The phase, the work done and the work in all, if the task has said.
-    progress: tuple[str, int, int] | None = None
+
+    @property
+    def task(self) -> Task[Any]:
+        return self.tasks[0][1]
 
     @property
     def limit(self) -> float:
         return self.deadline if self.building_since is None else self.building_since + _LONGEST_BUILD
+
+
+def _shared_out(tasks: Sequence[Task[Any]], jobs: int) -> Iterator[list[tuple[int, Task[Any]]]]:
+    """The tasks of each worker, with their places."""
+    for group, alike in itertools.groupby(enumerate(tasks), lambda each: each[1].group):
+        placed = list(alike)
+        size = 1 if group is None else max(1, min(_MOST_SHARING, len(placed) // (_TURNS * jobs)))
+        yield from map(list, itertools.batched(placed, size))
+
+
+def _timed_out(worker: _Worker, phase: str) -> TimedOut:
+    timeout, shots = worker.task.timeout, worker.pulse.shots
+    done = f"{shots:,} shot{'s' * (shots != 1)} had ended" if shots else "no shot had been drawn"
+    message = f"Timed out after {timeout:g} s. The phase was {phase.lower()}, and {done}."
+    if waited := worker.pulse.stuck_for(timeout):
+        message += f" One shot had run for {waited:.2g} s, and never ended."
+        hint = "Look for an endless loop in the program. If it is only slow, raise `timeout`."
+    else:
+        hint = "Raise `timeout`" + (", or let the check take fewer shots with a larger `detect`." if shots else ".")
+    return TimedOut(message, help=hint, field=("timeout",))
 
 
 def _available_cores() -> int:
@@ -92,7 +113,7 @@ def _has_native_threads() -> bool:
 
 
 class Workers:
-    """Runs each task in a forked process of its own, at most `jobs` at a time.
+    """Runs tasks in forked processes, at most `jobs` at a time.
 
     Use it in a `with` block. Leaving the block ends any worker still running and removes the temporary files.
     """
@@ -106,7 +127,8 @@ class Workers:
         self._surroundings: _Surroundings = contextlib.nullcontext
 
     def __enter__(self) -> Self:
-        self._folder = Path(tempfile.mkdtemp(prefix="shotgate-"))
+        self._scratch = contextlib.ExitStack()
+        self._folder = self._scratch.enter_context(scratch_folder())
         self._guardian: Guardian | None = None
         return self
 
@@ -114,33 +136,42 @@ class Workers:
         with _signals_held():
             for worker in list(self._running):
                 self._end(worker)
-            shutil.rmtree(self._folder, ignore_errors=True)
+            self._scratch.close()
             if self._guardian:
                 self._guardian.dismiss()
 
     def map[Result](self, phase: str, tasks: Sequence[Task[Result]]) -> list[Result | ShotgateError]:
         """Run the tasks and return their results in order, with an error for each that raised, crashed or timed out."""
         results: dict[int, Result | ShotgateError] = {}
-        started = 0
+        waiting, started = deque(_shared_out(tasks, self.jobs)), time.monotonic()
         while len(results) < len(tasks):
-            while started < len(tasks) and len(self._running) < self.jobs:
-                self._start(started, tasks[started])
-                started += 1
+            while waiting and len(self._running) < self.jobs:
+                self._start(waiting.popleft())
             if self._progress:
-                # Once every task has started, the progress within one says more than the count of tasks.
-                within = (each.progress for each in self._running if each.progress and started == len(tasks))
-                self._progress.advance(*next(within, (phase, len(results), len(tasks))))
+                self._progress.advance(self._status(phase, len(results), len(tasks), time.monotonic() - started))
             patience = min(worker.limit for worker in self._running) - time.monotonic()
             pipes = [pipe for worker in self._running for pipe in (worker.channel.fileno(), worker.output.reader)]
             wait(pipes, timeout=min(max(patience, 0), 0.25))
             for worker in list(self._running):
-                if finished := self._poll(worker):
-                    results[worker.index] = finished[0]
+                if finished := self._poll(worker, phase):
+                    results[worker.tasks.pop(0)[0]] = finished[0]
+                    if worker.tasks and worker not in self._running:
+                        waiting.appendleft(worker.tasks)
+                    elif worker.tasks:
+                        worker.deadline = time.monotonic() + worker.task.timeout
                     if self._progress:
                         self._progress.finished(phase, finished[0])
         ordered = [results[index] for index in range(len(tasks))]
         self._cut_short += [each for each in ordered if isinstance(each, CutShort)]
         return ordered
+
+    def _status(self, phase: str, done: int, total: int, seconds: float) -> Status:
+        oldest = self._running[0]
+        estimates = [seconds / done * (total - done)] if done else []
+        for worker in self._running:
+            if (left := worker.pulse.seconds_left()) is not None:
+                estimates.append(min(left, max(0.0, worker.deadline - time.monotonic())))
+        return Status(phase, done, total, oldest.task.name, oldest.pulse.shots, max(estimates, default=None))
 
     @contextlib.contextmanager
     def reporting_cut_short(self, report: Callable[[CutShort], object]) -> Iterator[None]:
@@ -159,7 +190,7 @@ class Workers:
         finally:
             self._surroundings = before
 
-    def _poll(self, worker: _Worker) -> tuple[Any] | None:
+    def _poll(self, worker: _Worker, phase: str) -> tuple[Any] | None:
         now = time.monotonic()
         worker.output.read()
         while worker.channel.poll():
@@ -168,11 +199,9 @@ class Workers:
             except (EOFError, OSError):
                 return (self._crashed(worker),)
             if kind == "done":
-                self._end(worker)
+                if len(worker.tasks) == 1:
+                    self._end(worker)
                 return (result,)
-            if kind == "progress":
-                worker.progress = result
-                continue
             if kind == "result":
                 if self._progress:
                     self._progress.finished("", result)
@@ -181,9 +210,9 @@ class Workers:
                 worker.deadline += now - worker.building_since
             worker.building_since = now if kind == "building" else None
         if now > worker.limit:
+            error = _timed_out(worker, phase)
             self._end(worker)
-            hint = "Look for an endless loop in the program or its imports. If it is only slow, raise `timeout`."
-            return (TimedOut(f"Timed out after {worker.timeout:g} s.", help=hint, field=("timeout",)),)
+            return (error,)
         slow = worker.building_since is not None and now - worker.building_since > _SLOW_BUILD
         if slow and self._progress and not self._warned_of_slow_build:
             self._warned_of_slow_build = True
@@ -200,25 +229,25 @@ class Workers:
             detail=worker.output.text() or None,
         )
 
-    def _start(self, index: int, task: Task[Any]) -> None:
+    def _start(self, tasks: list[tuple[int, Task[Any]]]) -> None:
         folder = Path(tempfile.mkdtemp(dir=self._folder))
         sys.stdout.flush()
         sys.stderr.flush()
         with _signals_held():
             self._guardian = self._guardian or Guardian(self._folder)
             ours, theirs = Pipe(duplex=False)
-            output = OutputTail()
+            output, pulse = OutputTail(), Pulse()
             threaded = _has_native_threads()
             if (pid := fork()) == 0:
                 os.setpgid(0, 0)
                 self._guardian.adopt_caller()
                 os.close(output.reader)
-                run = functools.partial(_unless_abandoned, task.run, self._surroundings)
-                serve(run, theirs, output.writer, folder, lost_threads=threaded, jobs=self.jobs)
+                runs = [functools.partial(_unless_abandoned, task.run, self._surroundings) for _, task in tasks]
+                serve(runs, theirs, output.writer, folder, pulse, lost_threads=threaded, jobs=self.jobs)
             with contextlib.suppress(OSError):
                 os.setpgid(pid, pid)
-            deadline = time.monotonic() + task.timeout
-            self._running.append(_Worker(index, pid, ours, output, folder, task.timeout, deadline))
+            deadline = time.monotonic() + tasks[0][1].timeout
+            self._running.append(_Worker(tasks, pid, ours, output, folder, pulse, deadline))
             theirs.close()
             os.close(output.writer)
 

@@ -39,7 +39,11 @@ def from_selene(experiment, shots):
 def from_clifft(experiment, shots):
     """With no pilot, so that programs with many forks are sampled too."""
     [trace] = tracer_for(experiment).traces([b""])
-    return spelt(branch_sampling.BranchSampler(experiment, ClifftCircuit(trace.circuit, experiment.noise)).draw(shots))
+    return spelt(
+        branch_sampling.BranchSampler(experiment, ClifftCircuit(trace.circuit, experiment.noise)).draw(
+            shots, str(experiment.seed)
+        )
+    )
 
 
 @pytest.mark.parametrize(

@@ -87,9 +87,9 @@ def test_each_failure_has_its_own_cause(project, source, settings, said):
 def test_a_log_shows_progress_and_an_interrupted_run_its_verdicts(project, monkeypatch, capsys):
     advance = session._ProgressBar.advance
 
-    def interrupt_the_third_test(self, phase, done, total):
-        advance(self, phase, done, total)
-        if (phase, done) == ("Ideal pass", 2):
+    def interrupt_the_third_test(self, status):
+        advance(self, status)
+        if (status.phase, status.done) == ("Ideal pass", 2):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(session._ProgressBar, "advance", interrupt_the_third_test)

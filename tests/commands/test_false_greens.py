@@ -6,7 +6,7 @@ import pytest
 
 from shotgate import _cost_model as cost_model
 from shotgate._backends.outcomes.ideal_exact import IdealExact
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
 from tests.support import only, tvd
 
 COIN = """
@@ -124,7 +124,7 @@ def test_a_rare_tag_doesnt_change_what_other_shots_mean(project):
         + '\n@guppy\ndef main() -> None:\n    while coin(0.0): output("retry", True)\n    output("ok", coin(0.0))\n'
     )
     # About half of these runs meet the tag.
-    variants = [{"noise": Depolarizing(p_meas=0.001), "method": "sampled", "seed": seed} for seed in range(8)]
+    variants = [{"noise": PauliNoise(p_meas=0.001), "method": "sampled", "seed": seed} for seed in range(8)]
     checks = only("0", allow=0.005), {"type": "forbidden_states", "states": ["1"], "allow": 0.005}
     assert project.judged(source, *checks, variants=variants) == [["pass sampled"] * 2] * 8
 

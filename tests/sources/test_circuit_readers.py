@@ -4,7 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pytket.circuit import CircBox, Circuit, OpType, QControlBox
+from hypothesis import given
+from hypothesis import strategies as st
+from pytket.circuit import CircBox, Circuit, OpType, QControlBox, reg_eq
 from pytket.qasm import circuit_from_qasm_str
 
 from shotgate._errors import ShotgateError
@@ -101,7 +103,15 @@ def test_a_condition_has_its_lowest_bit_first():
         ('\ninclude "mine.inc";', "can't include"),
         ("\nqreg c[1];", "declared twice"),
         ("\nqreg big[99999999999999999999];", "can't be"),
-        ("\nc = c + 1;", "'=' is not expected"),
+        ("\nc = c / 2;", "divides"),
+        ("\nc = (c - 1) >> 1;", "may be negative"),
+        ("\nc = decode(c);", "in wasm"),
+        ("\nc = d;", "There is no creg `d`"),
+        ("\nc = c[5];", "can't read this assignment"),
+        ("\nc = 1 x a[0];", "There is no creg `x`"),
+        ("\nOPENQASM 2.0;", "'OPENQASM' is not expected"),
+        ("x a[0]\nx a[1];", "'x' is not expected"),
+        ("\nrz(1,) a[0];", "')' is not expected"),
         ("\nx a[0]", "middle of a statement"),
     ],
 )
@@ -122,7 +132,67 @@ def test_openqasm_3_is_named():
         read("qubit[2] q;", "OPENQASM 3.0;\n")
 
 
-def test_classical_arithmetic_in_a_circuit_is_refused():
-    circuit = circuit_from_qasm_str(HEAD.replace("qelib1", "hqslib1") + "c = c + 1;")
-    with pytest.raises(ShotgateError, match="`ClExpr` operation"):
-        listing_of(circuit, {})
+def test_openqasm_3_is_named_without_its_heading():
+    with pytest.raises(ShotgateError, match="This is OpenQASM 3"):
+        read("qubit[1] q;", 'include "stdgates.inc";\n')
+
+
+def test_too_many_gates_are_refused_before_any_is_read():
+    bomb = "gate g0 q { x q; x q; }" + "".join(f"gate g{n + 1} q {{ g{n} q; g{n} q; }}" for n in range(60))
+    for body in ("nonsense a[0];" * 250_000, f"{bomb} g60 a[0];"):
+        with pytest.raises(ShotgateError, match="limit of 200,000 gates"):
+            read(body)
+
+
+@pytest.mark.parametrize("library", ["qelib1", "hqslib1", "hqslib1_dev"])
+def test_native_gates_stay_native_under_any_library(library):
+    head = HEAD.replace("qelib1", library)
+    for gate in ("ZZ", "ZZ()", "RZZ(0.3)", "rxx(0.3)", "Rxxyyzz(0.3, 0, 0)", "Rxxyyzz(0, 0.3, 0)"):
+        steps = read(f"U1q(1, 2) a[0]; {gate} a[0], a[1];", head).steps
+        assert [step.name for step in steps if len(step.qubits) == 2] == ["zz_phase"]
+
+
+def bits_after(steps, bits):
+    """The gates that run, by name. `bits` is changed as the steps change it."""
+    ran = []
+    for step in steps:
+        if isinstance(step, Conditional):
+            holds = sum(bits[bit] << place for place, bit in enumerate(step.bits)) == step.value
+            ran += bits_after(step.steps, bits) if holds else []
+        elif step.name == "logic":
+            bits[step.bits[-1]] = step.values[sum(bits[bit] << place for place, bit in enumerate(step.bits[:-1]))]
+        else:
+            ran.append(step.name)
+    return ran
+
+
+EXPRESSIONS = st.recursive(
+    st.sampled_from(["Big", "c"]),
+    lambda inner: st.one_of(
+        st.builds("({} {} {})".format, inner, st.sampled_from("+-*&|^"), inner | st.integers(0, 20)),
+        st.builds("({} << {})".format, inner, st.integers(0, 3)),
+        st.builds("({}{})".format, st.sampled_from("~-"), inner),
+    ),
+    max_leaves=4,
+)
+
+
+@given(EXPRESSIONS, st.integers(0, 3), st.integers(0, 15), st.sampled_from(["==", "!=", "<", ">", "<=", ">="]))
+def test_logic_on_registers_is_pythons(expression, c, big, comparison):
+    bits = dict(enumerate([c & 1, c >> 1, *(big >> place & 1 for place in range(4))]))
+    steps = read(f"creg Big[4]; Big = {expression}; if (Big {comparison} 4) x a[0];").steps
+    ran, expected = bits_after(steps, bits), eval(expression, {"c": c, "Big": big}) % 16
+    assert sum(bits[2 + place] << place for place in range(4)) == expected
+    assert ran == ["x"] * eval(f"{expected} {comparison} 4")
+
+
+@pytest.mark.parametrize("start", range(4))
+def test_logic_on_bits(start):
+    low, high = start & 1, start >> 1
+    body = "if (c[0] == 1) c[1] = c[1] ^ 1; c[0] = ~c[0] & c[1]; if (c < 0) x a[0];"
+    assert bits_after(read(body).steps, bits := {0: low, 1: high}) == []
+    assert (bits[0], bits[1]) == ((1 - low) & (high ^ low), high ^ low)
+    circuit = Circuit(1, 2)
+    circuit.X(0, condition=reg_eq(circuit.get_c_register("c"), 1)).add_c_xor(0, 1, 1)
+    assert bits_after(listing_of(circuit, {}).steps, bits := {0: low, 1: high}) == ["x"] * (start == 1)
+    assert bits[1] == low ^ high

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
 from tests.subroutines.switching import CLEAN, choosing, judged, switched
 from tests.support import Project
 
@@ -108,7 +108,7 @@ def found(tmp_path_factory):
                 if isinstance(each, Exception)
                 else " ".join(map(str, [each.verdict, each.witness, *each.notes]))
             )
-        noisy = choosing(build, NUMBER["turns"], noise=Depolarizing(p_init=0.1))
+        noisy = choosing(build, NUMBER["turns"], noise=PauliNoise(p_init=0.1))
         return texts, judged(noisy, {"type": "state", "expected": TURN[:, 0]}, stage="noisy").distance
 
     source = switched("a: array[qubit, 2], b: array[qubit, 2]", BODIES.values())

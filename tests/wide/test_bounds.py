@@ -15,7 +15,7 @@ from shotgate._backends.equivalence.remainders import remainder_distance
 from shotgate._model.circuit import Kind, Operation
 from shotgate._model.equivalence import NeedEquivalence
 from shotgate._model.fixed_circuit import laid_out, parities_of
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
 from shotgate._model.outcomes import make_shot
 from shotgate._model.registers import ENTERING, LEAVING, Mark, Register
 from shotgate._quantum.named_gates import native_gates
@@ -133,7 +133,7 @@ def test_light_cones_agree_with_the_oracle(rates, count):
         [density] = simulator.branches(steps, simulator.depolarizing(**rates)).values()
         terms = [draw.choices("IIXYZZ", k=4) for _ in range(count)]
         operations = [*(Operation(Kind.RESET, (qubit,)) for qubit in qubits), *operations_of(gates)]
-        found = ConeMeans(Depolarizing(**rates) if rates else None, 60).of(
+        found = ConeMeans(PauliNoise(**rates) if rates else None, 60).of(
             operations, 4, [string_of(enumerate(each)) for each in terms]
         )
         truth = [np.trace(density @ simulator.on(qubits, [paulis[letter] for letter in each])).real for each in terms]

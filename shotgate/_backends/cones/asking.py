@@ -9,7 +9,7 @@ from shotgate._backends.base import Declined
 from shotgate._model.circuit import Kind, Operation
 from shotgate._model.experiment import Experiment
 from shotgate._model.fixed_circuit import FixedCircuit, Slot, values_in
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
 from shotgate._model.registers import places
 from shotgate._model.state_questions import ReadQubits
 from shotgate._quantum.bit_order import starting_bits
@@ -58,7 +58,7 @@ def asking_terms(circuit: FixedCircuit, experiment: Experiment, qubits: ReadQubi
 
 def reading_factors(experiment: Experiment, qubits: ReadQubits, terms: Sequence[str]) -> list[float]:
     """How far the noise of turning each qubit to its basis, and of measuring it, shrinks each product."""
-    if not isinstance(noise := experiment.noise, Depolarizing):
+    if not isinstance(noise := experiment.noise, PauliNoise):
         return [1.0] * len(terms)
     as_written = experiment.program.optimization == "minimal" and not qubits.measured
     gates = {letter: count if as_written else min(count, 1) for letter, count in _WRITTEN_GATES.items()}

@@ -14,13 +14,15 @@ from shotgate._backends.base import Backend, Declined, declining_quietly
 from shotgate._backends.cones.asking import Asked, asking_parities, asking_terms, reading_factors
 from shotgate._backends.cones.means import ConeMeans
 from shotgate._backends.outcomes.clifft_circuits import ClifftCircuit
+from shotgate._backends.reusing import answered
 from shotgate._errors import OutOfReach, ShotgateError
 from shotgate._model.circuit import Kind, Operation
 from shotgate._model.evidence import Evidence, Parities, ParityMeans
 from shotgate._model.experiment import Experiment, Need, NeedParities
 from shotgate._model.fixed_circuit import FixedCircuit, Slot
 from shotgate._model.limits import AT_ANY_WIDTH
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
+from shotgate._model.outcomes import Shot
 from shotgate._model.state_questions import (
     MOST_STATE_QUBITS,
     Estimates,
@@ -33,6 +35,7 @@ from shotgate._quantum.density import MAX_LIVE_QUBITS
 from shotgate._quantum.pauli_sums import constant_and_spread, grouped
 from shotgate._reading.drawing import Take
 from shotgate._selene.replaying import replayer_for
+from shotgate._selene.reuse import remembered
 from shotgate._selene.straight import drawn_circuits, fixed_circuit, is_beyond_simulators
 
 # Up to these sizes a program's outcomes are cheap to list: its qubits, those under noise, and its measurements.
@@ -40,6 +43,7 @@ _LISTED_QUBITS, _LISTED_MEASUREMENTS = 20, 12
 # The harness of a program that returns its qubits is optimised with it, so under noise each basis has its own build.
 _MOST_BASES_BUILT = 4
 _DRAWS_AT_ONCE = 64
+_MANY_SHOTS = 100_000
 _ROUNDING = 1e-12
 _NAME = "cones"
 
@@ -47,7 +51,7 @@ _NAME = "cones"
 def _serves(experiment: Experiment) -> bool:
     traits = experiment.program.binary.traits
     is_fixed = traits.why_not_straight is None or traits.draws_gates
-    return is_fixed and experiment.simulator == "auto" and isinstance(experiment.noise, Depolarizing | None)
+    return is_fixed and experiment.simulator == "auto" and isinstance(experiment.noise, PauliNoise | None)
 
 
 def _first_circuit(experiment: Experiment) -> FixedCircuit:
@@ -56,22 +60,25 @@ def _first_circuit(experiment: Experiment) -> FixedCircuit:
         return drawn_circuits(experiment, [0])[0] if draws else fixed_circuit(experiment)
 
 
-def _fits_clifft(experiment: Experiment) -> bool:
+@functools.lru_cache(maxsize=4)
+def _cost_on_clifft(experiment: Experiment) -> float | None:
+    """That of a shot, for a program too wide for Selene's simulators. None if it isn't, or is for Clifft too."""
+    if experiment.program.binary.traits.irreproducible or not is_beyond_simulators(experiment.program):
+        return None
     [trace] = replayer_for(experiment.program).replay([b""])
     circuit = trace.circuit
     if not circuit.measurements:
         read_out = (Operation(Kind.MEASURE, (wire,)) for wire in range(circuit.width))
         circuit = replace(circuit, operations=(*circuit.operations, *read_out))
     try:
-        ClifftCircuit(circuit, None)
+        return ClifftCircuit(circuit, None).shot_cost
     except Declined:
-        return False
-    return not experiment.program.binary.traits.irreproducible
+        return None
 
 
 def _declined(refusal: Declined, experiment: Experiment) -> Declined:
     """Where nothing can sample the program either, this is the reason that the user needs."""
-    if is_beyond_simulators(experiment.program) and not _fits_clifft(experiment):
+    if is_beyond_simulators(experiment.program) and _cost_on_clifft(experiment) is None:
         message = f"The program is too wide to simulate, and {refusal.reason}."
         refusal.error = OutOfReach(message, help=f"Check it with fewer layers. {AT_ANY_WIDTH}", field=("type",))
     return refusal
@@ -82,7 +89,7 @@ class _Means:
 
     def __init__(self, experiment: Experiment, allowance: float, asking: Callable[[FixedCircuit], Asked]) -> None:
         self._experiment, self._asking = experiment, asking
-        self._cones = ConeMeans(cast(Depolarizing | None, experiment.noise), allowance)
+        self._cones = ConeMeans(cast(PauliNoise | None, experiment.noise), allowance)
         circuit = _first_circuit(experiment)
         try:
             self.first = self._of(circuit)
@@ -138,8 +145,11 @@ class ConeExpectations(Backend):
 
 
 def _allowance(experiment: Experiment, offered: float) -> float:
-    if is_beyond_simulators(experiment.program):
+    if (shot_cost := _cost_on_clifft(experiment)) is None and is_beyond_simulators(experiment.program):
         return cost_model.INSISTENT_ALLOWANCE
+    if shot_cost is not None and experiment.method != "exact":
+        # Where shots are very cheap, even a sharp check's take less than a large cone does.
+        return max(offered, min(cost_model.CONES_ALLOWANCE, cost_model.LEAST_NOISY_ALLOWANCE + _MANY_SHOTS * shot_cost))
     return max(offered, cost_model.CONES_ALLOWANCE)
 
 
@@ -228,14 +238,7 @@ class ConeParities(Backend):
 
     def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
         assert isinstance(need, NeedParities)
-        circuit, draws = _first_circuit(experiment), experiment.program.binary.traits.draws_gates
-        is_narrow = max(circuit.wires, default=0) < (MAX_LIVE_QUBITS if experiment.noise else _LISTED_QUBITS)
-        if not need.insistent and is_narrow and len(circuit.measured) <= _LISTED_MEASUREMENTS:
-            raise Declined("its outcomes can be listed")
-        if (draws or experiment.method == "sampled") and not is_beyond_simulators(experiment.program):
-            raise Declined("its shots can be simulated")
-        reported = circuit.parities()
-        assert reported is not None
+        example = answered(lambda _: _example(experiment, need), None, "example shot", experiment, need.insistent)
 
         def means(parities: Sequence[Collection[Slot]]) -> ParityMeans | None:
             asking = functools.partial(asking_parities, parities=parities)
@@ -245,6 +248,24 @@ class ConeParities(Backend):
                 if refusal.error:
                     raise refusal.error from None
                 return None
+            draws = experiment.program.binary.traits.draws_gates
             return ParityMeans(found.first, found.drawn if draws else None, found.shot_cost)
 
-        return Parities(example=reported.on_zeros, means=means, simulator=_NAME)
+        return Parities(
+            example=example,
+            means=lambda parities: remembered(lambda: means(parities), "means of parities", experiment, parities),
+            simulator=_NAME,
+        )
+
+
+def _example(experiment: Experiment, need: NeedParities) -> Shot:
+    """One of the program's shots. It declines where other backends would do better."""
+    circuit, draws = _first_circuit(experiment), experiment.program.binary.traits.draws_gates
+    is_narrow = max(circuit.wires, default=0) < (MAX_LIVE_QUBITS if experiment.noise else _LISTED_QUBITS)
+    if not need.insistent and is_narrow and len(circuit.measured) <= _LISTED_MEASUREMENTS:
+        raise Declined("its outcomes can be listed")
+    if (draws or experiment.method == "sampled") and not is_beyond_simulators(experiment.program):
+        raise Declined("its shots can be simulated")
+    reported = circuit.parities()
+    assert reported is not None
+    return reported.on_zeros

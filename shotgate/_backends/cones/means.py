@@ -8,11 +8,11 @@ from shotgate._backends.cones.contracting import FITTING_TENSOR, Contraction
 from shotgate._backends.cones.kets import ket_network
 from shotgate._backends.cones.transfers import PRODUCTS, transfer_network, transfer_steps
 from shotgate._model.circuit import Operation
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
 from shotgate._quantum.pauli_strings import PauliString, sign_of
 from shotgate._quantum.rotations import Rotation, RotationForm, in_light_cone, rotations_of
 
-_NO_NOISE = Depolarizing()
+_NO_NOISE = PauliNoise()
 # Many products on a circuit this narrow share one network, since their cones are much the same.
 _FEW_QUBITS, _MANY_PRODUCTS = 16, 16
 # Planning a large network takes long, so its last this many steps are planned first, and then twice as many.
@@ -24,7 +24,7 @@ _CHEAP = 0.5
 class ConeMeans:
     """Answers for one circuit after another, within one allowance for each. Equal cones are contracted once."""
 
-    def __init__(self, noise: Depolarizing | None, allowance: float) -> None:
+    def __init__(self, noise: PauliNoise | None, allowance: float) -> None:
         self._noise, self._allowance = noise, allowance
         self._known: dict[Hashable, float] = {}
         # The modelled seconds that the last call took.

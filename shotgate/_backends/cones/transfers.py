@@ -16,7 +16,7 @@ import numpy as np
 
 from shotgate._backends.cones.contracting import Tensor
 from shotgate._model.circuit import Kind, Operation
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
 from shotgate._quantum.channels import damping, noise_at, noise_on
 from shotgate._quantum.gates import turn_transfer, turns
 from shotgate._quantum.pauli_strings import PauliString, StringTable, bits_set, sign_of
@@ -39,7 +39,7 @@ class TransferStep(NamedTuple):
 
 
 @functools.lru_cache(maxsize=4096)
-def _matrix(kind: Kind, angles: tuple[float, ...], kept: tuple[bool, ...], noise: Depolarizing) -> Floats:
+def _matrix(kind: Kind, angles: tuple[float, ...], kept: tuple[bool, ...], noise: PauliNoise) -> Floats:
     """With just the turns that are `kept`, and with an axis for each qubit: after it, and then before it."""
     width, errors = 2 if kind in (Kind.RZZ, Kind.RPP) else 1, noise_at(kind, noise)
     matrix = np.eye(4**width)
@@ -53,7 +53,7 @@ def _matrix(kind: Kind, angles: tuple[float, ...], kept: tuple[bool, ...], noise
 
 
 def transfer_steps(
-    operations: Sequence[Operation], strings: Sequence[PauliString], noise: Depolarizing
+    operations: Sequence[Operation], strings: Sequence[PauliString], noise: PauliNoise
 ) -> list[TransferStep]:
     """The operations in the products' light cone."""
     later, steps = StringTable(), []

@@ -12,6 +12,7 @@ from shotgate._backends.base import Backend
 from shotgate._backends.faults import by_position, merged, one_by_one
 from shotgate._backends.faults.running import OverBudget, SweepRunner, TooManyResults
 from shotgate._backends.faults.tally import Tally
+from shotgate._backends.reusing import answered
 from shotgate._errors import ShotgateError
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need, Simulator
@@ -53,8 +54,11 @@ class InjectedFaults(Backend):
 
     def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
         assert isinstance(need, NeedFaults)
-        seconds = need.seconds
-        return FaultSweeps(search=lambda search: _Searcher(experiment, search, seconds).run())
+
+        def sweep(search: Search) -> FaultSweep:
+            return _Searcher(experiment, search, need.seconds).run()
+
+        return FaultSweeps(search=lambda search: answered(sweep, search, "fault sweep", experiment, need.seconds))
 
 
 class _Searcher:

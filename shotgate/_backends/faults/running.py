@@ -56,7 +56,7 @@ class SweepRunner:
         self._injector.patience = _PATIENCE + _SLOWDOWN * self.shot_cost
         self._routes = {self.first.route.digest: self.first.route}
         self.seconds_left, self.shots = seconds, 0
-        self._planned, self._done, self._in_one_draw = 0, 0, 0.0
+        self._planned, self._in_one_draw = 0, 0.0
         self._free_shots, self._repeats = math.inf, 1
 
     def new_seed(self) -> int:
@@ -65,7 +65,7 @@ class SweepRunner:
 
     def begin(self, *, free_shots: float = math.inf, repeats: int = 1) -> None:
         """Start a sweep. Beyond `free_shots`, it may cost no more than `repeats` draws of the results would."""
-        self._planned, self._done, self._in_one_draw = 0, 0, 0.0
+        self._planned, self._in_one_draw = 0, 0.0
         self._free_shots, self._repeats = free_shots, repeats
 
     def plan(self, shots: int, chance: float = 1.0) -> None:
@@ -75,6 +75,7 @@ class SweepRunner:
         if not chance >= _LEAST_CHANCE or self._planned > max(self._free_shots, self._repeats * self._in_one_draw):
             raise TooManyResults
         self._spend(shots * self.shot_cost)
+        inside.pulse().expect(shots)
 
     def _spend(self, seconds: float) -> None:
         if seconds > self.seconds_left:
@@ -110,6 +111,4 @@ class SweepRunner:
                 stack.callback(pool.shutdown, cancel_futures=True)
                 done = pool.map(self._injector.run, chunks, numbers)
             for shots in done:
-                self._done += len(shots)
-                inside.show_progress("Faults", self._done, max(self._done, self._planned))
                 yield from shots

@@ -62,13 +62,14 @@ class BranchSampler:
 
     def __init__(self, experiment: Experiment, root: ClifftCircuit) -> None:
         self._experiment, self._tracer = experiment, tracer_for(experiment)
-        self._seeds = random.Random(experiment.seed)
+        self._seeds = random.Random()
         self._root = _Fork(root)
         # By the measurement_id of the measurement that each begins at.
         self._forks: dict[int, _Fork] = {}
 
-    def draw(self, size: int) -> Counter[Shot]:
+    def draw(self, size: int, seed: str) -> Counter[Shot]:
         """That many independent shots. Raises Declined if one can't be followed, and ShotgateError if one fails."""
+        self._seeds.seed(seed)
         shots, waiting = Counter[Shot](), Counter({self._root: size})
         while waiting:
             # The earliest first, so that each fork is visited once.

@@ -2,6 +2,7 @@
 
 import functools
 from collections import Counter
+from collections.abc import Generator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,16 +11,20 @@ import numpy as np
 from shotgate import _cost_model as cost_model
 from shotgate._backends.base import Backend, Declined
 from shotgate._backends.outcomes.branch_sampling import BranchSampler
-from shotgate._backends.outcomes.clifft_circuits import ClifftCircuit
+from shotgate._backends.outcomes.chunks import chunk_sizes, dealing
+from shotgate._backends.outcomes.clifft_circuits import ClifftCircuit, compiled
 from shotgate._backends.outcomes.possible_reports import coin_flips, made_up_traces
+from shotgate._backends.reusing import answered
 from shotgate._errors import ShotgateError
 from shotgate._model.circuit import Circuit
-from shotgate._model.evidence import Evidence, Shots, drawing_without_replacement
+from shotgate._model.evidence import Evidence, Shots
 from shotgate._model.experiment import Experiment, Need, NeedOutcomes
-from shotgate._model.noise import Depolarizing, Leakage
+from shotgate._model.noise import Leakage, PauliNoise
 from shotgate._model.outcomes import Shot
 from shotgate._selene.replaying import Trace
+from shotgate._selene.reuse import remembered_stream
 from shotgate._selene.tracing import tracer_for
+from shotgate._workers import inside
 
 # The pilot has shots of its own, so that the choice of backend doesn't depend on the sample that is judged.
 # It draws this many at most.
@@ -28,8 +33,6 @@ _PILOT_SHOTS = 1024
 _ROOT_ROUNDS, _ROOT_SHOTS = 8, 16
 # Where made-up results find more forks than this, they have found only some of them.
 _FEW_FORKS = 16
-# A stream first draws this many shots, and then four times as many each time.
-_FIRST_AHEAD = 256
 # The cost of a further shot is the average over at least this many.
 _LONG_RUN = 100_000
 _BRANCHES = "its shots take too many different branches"
@@ -49,7 +52,7 @@ class _Price(NamedTuple):
 
 
 class _Pilot(NamedTuple):
-    root: ClifftCircuit
+    root: Circuit
     forks: int
     # Each circuit's price, with the number of its records that one shot takes.
     prices: list[tuple[float, _Price]]
@@ -65,7 +68,7 @@ def _usual_circuit(experiment: Experiment) -> tuple[ClifftCircuit, list[Trace], 
     for _ in range(_ROOT_ROUNDS):
         if not trace.followed:
             raise Declined("a shot is too long to follow")
-        root = ClifftCircuit(trace.circuit, experiment.noise)
+        root = compiled(trace.circuit, experiment.noise)
         shots = max(1, min(_ROOT_SHOTS, int(cost_model.CLIFFT_PILOT / root.shot_cost)))
         traces = tracer.traces(row.tobytes() for row in root.sample(shots, 0))
         if not (forking := [each for each in traces if _forks(root.circuit, each)]) or len(forking) <= shots / 2:
@@ -94,6 +97,10 @@ def _price(sampler: ClifftCircuit, experiment: Experiment) -> _Price:
 
 @functools.lru_cache(maxsize=4)
 def _pilot(experiment: Experiment) -> _Pilot:
+    return answered(lambda _: _flown(experiment), None, "Clifft's pilot", experiment)
+
+
+def _flown(experiment: Experiment) -> _Pilot:
     root, forking, shots = _usual_circuit(experiment)
     made_up = made_up_traces(experiment.program, coin_flips())
     forks = len({trace.circuit.measurement_ids for trace in (*made_up, *forking) if _forks(root.circuit, trace)})
@@ -104,7 +111,7 @@ def _pilot(experiment: Experiment) -> _Pilot:
     if forking:
         longest = max((trace.circuit for trace in forking), key=lambda circuit: len(circuit.measurement_ids))
         prices.append((len(forking) / shots, _price(ClifftCircuit(longest, experiment.noise), experiment)))
-    return _Pilot(root, forks, prices)
+    return _Pilot(root.circuit, forks, prices)
 
 
 class Clifft(Backend):
@@ -114,7 +121,7 @@ class Clifft(Backend):
         return isinstance(need, NeedOutcomes) and experiment.simulator == "auto"
 
     def cost(self, experiment: Experiment, need: Need, ceiling: float) -> float:
-        if experiment.noise and not isinstance(experiment.noise, Depolarizing):
+        if experiment.noise and not isinstance(experiment.noise, PauliNoise):
             raise Declined("the noise is leakage" if isinstance(experiment.noise, Leakage) else "the model is your own")
         if reason := experiment.program.binary.traits.irreproducible:
             raise Declined(reason)
@@ -129,31 +136,20 @@ class Clifft(Backend):
     def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
         pilot = _pilot(replace(experiment, seed=0))
         shot_cost = pilot.cost(shots := max(need.shots, _LONG_RUN)) / shots
-        return Shots(draw=_Stream(experiment, pilot.root, shot_cost).draw, shot_cost=shot_cost, simulator="clifft")
+        chunks = remembered_stream(functools.partial(_chunks, experiment, pilot), "Clifft's shots", experiment)
+        draw = dealing(chunks, np.random.default_rng(experiment.seed))
+        return Shots(draw=draw, shot_cost=shot_cost, close=chunks.close, simulator="clifft")
 
 
-class _Stream:
+def _chunks(experiment: Experiment, pilot: _Pilot, skipped: int) -> Generator[Counter[Shot], None, None]:
     """Early batches are a few shots each, and replaying any new record costs a launch. So this draws ahead."""
-
-    def __init__(self, experiment: Experiment, root: ClifftCircuit, shot_cost: float) -> None:
-        self._sampler, self._generator = BranchSampler(experiment, root), np.random.default_rng(experiment.seed)
-        self._ahead, self._most_ahead = _FIRST_AHEAD, int(cost_model.CLIFFT_AHEAD / shot_cost)
-        self._deal, self._left = drawing_without_replacement(Counter[Shot](), self._generator), 0
-
-    def draw(self, size: int) -> Counter[Shot]:
-        shots = Counter(self._deal(size))
-        if size > self._left:
-            fresh = self._fresh(max(size - self._left, min(self._ahead, self._most_ahead)))
-            self._ahead *= 4
-            self._deal = drawing_without_replacement(fresh, self._generator)
-            shots.update(self._deal(size - self._left))
-            self._left += fresh.total()
-        self._left -= size
-        return shots
-
-    def _fresh(self, size: int) -> Counter[Shot]:
+    sampler = BranchSampler(experiment, compiled(pilot.root, experiment.noise))
+    for number, size in enumerate(chunk_sizes(pilot.cost(_LONG_RUN) / _LONG_RUN)):
+        # A fork's circuit is that of the first shot to take it, so where there are forks each chunk needs the last.
+        if number < skipped and not experiment.program.binary.traits.steered:
+            continue
         try:
-            return self._sampler.draw(size)
+            chunk = sampler.draw(size, f"{experiment.seed} {number}")
         except Declined as declined:
             # Handing over now would leave out the very shot that was hard, and so bias the sample.
             raise ShotgateError(
@@ -161,3 +157,6 @@ class _Stream:
                 help="Look for an endless loop, or set `simulator: quest` to have Selene draw every shot.",
                 field=("simulator",),
             ) from None
+        inside.pulse().count(size)
+        if number >= skipped:
+            yield chunk

@@ -1,5 +1,6 @@
 """One traced circuit as Clifft samples it. This is the only module that uses Clifft."""
 
+import functools
 import math
 from collections.abc import Iterator
 from types import ModuleType
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from shotgate import _cost_model as cost_model
 from shotgate._backends.base import Declined
 from shotgate._model.circuit import Circuit, Kind
-from shotgate._model.noise import Depolarizing, NoiseModel
+from shotgate._model.noise import NoiseModel, PauliNoise
 from shotgate._quantum.channels import noise_at
 from shotgate._quantum.gates import turns
 
@@ -46,7 +47,7 @@ def _channel(chances: tuple[float, ...], targets: str) -> Iterator[str]:
         yield f"DEPOLARIZE{len(targets.split())}({math.fsum(chances[1:]):.15g}) {targets}"
 
 
-def _lines(circuit: Circuit, noise: Depolarizing) -> Iterator[str]:
+def _lines(circuit: Circuit, noise: PauliNoise) -> Iterator[str]:
     """The noisy circuit in Clifft's language."""
     for operation in circuit.operations[: circuit.measurements[-1] + 1]:
         targets, errors = " ".join(map(str, operation.wires)), noise_at(operation.kind, noise)
@@ -65,18 +66,18 @@ class ClifftCircuit:
     """A circuit, compiled for sampling. Raises Declined if Clifft can't take it."""
 
     def __init__(self, circuit: Circuit, noise: NoiseModel | None) -> None:
-        assert noise is None or isinstance(noise, Depolarizing)
+        assert noise is None or isinstance(noise, PauliNoise)
         self.circuit, width = circuit, 0
         if circuit.measurements:
             try:
-                self._program = _clifft().compile("\n".join(_lines(circuit, noise or Depolarizing())))
+                self._program = _clifft().compile("\n".join(_lines(circuit, noise or PauliNoise())))
             except (_clifft().ParseError, ValueError, OverflowError, RuntimeError) as error:
                 raise Declined(f"Clifft can't take its circuit ({error})") from None
             width = self._program.peak_active_width
         if width > MAX_ACTIVE_WIDTH:
             raise Declined(f"its non-Clifford gates keep more than {MAX_ACTIVE_WIDTH} qubits active in Clifft")
         # Modelled seconds.
-        self.shot_cost = cost_model.CLIFFT_COUNTING + len(circuit.operations) * (
+        self.shot_cost: float = cost_model.CLIFFT_COUNTING + len(circuit.operations) * (
             cost_model.CLIFFT_OPERATION + cost_model.CLIFFT_AMPLITUDE * 2**width
         )
 
@@ -85,3 +86,7 @@ class ClifftCircuit:
         if not self.circuit.measurements:
             return np.zeros((shots, 0), np.uint8)
         return np.asarray(_clifft().sample(self._program, shots, seed=seed).measurements, np.uint8)
+
+
+# The pilot's circuit is the first that shots are drawn from.
+compiled = functools.lru_cache(maxsize=1)(ClifftCircuit)

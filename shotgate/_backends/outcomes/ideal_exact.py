@@ -107,7 +107,7 @@ def _counts(experiment: Experiment, tree: ResultTree) -> OperationCounts:
 class IdealExact(Backend):
     """Walks the tree of measurement results, with no noise."""
 
-    exact = True
+    exact = resumes = True
     least_allowance = cost_model.LEAST_IDEAL_ALLOWANCE
 
     def serves(self, experiment: Experiment, need: Need) -> bool:

@@ -10,7 +10,7 @@ from shotgate._backends.outcomes.result_tree import Forecast, ResultTree
 from shotgate._model.circuit import Circuit
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need, NeedOutcomes
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
 from shotgate._quantum.density import MAX_LIVE_QUBITS, PauliState, size_of, steps_for
 
 # One simulation leaves up to this many results open. Each that is measured midway doubles the state, and may be
@@ -23,7 +23,7 @@ class _NoisyForecaster:
     impossible = 1e-13
     least_selectable = 0.0
 
-    def __init__(self, noise: Depolarizing) -> None:
+    def __init__(self, noise: PauliNoise) -> None:
         self._noise = noise
 
     def forecast(self, circuit: Circuit, results: bytes, charge: Callable[[float], None]) -> Forecast:
@@ -45,19 +45,19 @@ class _NoisyForecaster:
 
 @functools.lru_cache(maxsize=4)
 def _tree(experiment: Experiment) -> ResultTree:
-    assert isinstance(experiment.noise, Depolarizing)
+    assert isinstance(experiment.noise, PauliNoise)
     return ResultTree(experiment, _NoisyForecaster(experiment.noise))
 
 
 class NoisyExact(Backend):
     """Walks the tree of measurement results, in which noise makes every result possible."""
 
-    exact = True
+    exact = resumes = True
     least_allowance = cost_model.LEAST_NOISY_ALLOWANCE
 
     def serves(self, experiment: Experiment, need: Need) -> bool:
         wanted = experiment.simulator == "auto" or experiment.method == "exact"
-        return wanted and isinstance(need, NeedOutcomes) and isinstance(experiment.noise, Depolarizing)
+        return wanted and isinstance(need, NeedOutcomes) and isinstance(experiment.noise, PauliNoise)
 
     def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
         if reason := experiment.program.binary.traits.irreproducible:

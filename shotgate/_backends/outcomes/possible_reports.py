@@ -14,6 +14,7 @@ from shotgate._model.outcomes import BIT, Shot, qubit_tags
 from shotgate._model.program import Program
 from shotgate._selene.failures import is_fatal
 from shotgate._selene.replaying import Script, Trace, replayer_for
+from shotgate._selene.reuse import remembered
 
 # The pilot stops at the first size that shows every tag.
 PILOT_SIZES = (16, 64)
@@ -58,6 +59,10 @@ def _from_coins(program: Program) -> Mapping[Shot, float]:
     return Counter(each.shot for each in traces)
 
 
+def _kept[Found](find: Callable[..., Found], *arguments: object) -> Callable[[], Found]:
+    return functools.cache(lambda: remembered(lambda: find(*arguments), find.__name__, *arguments))
+
+
 def possible_reports(experiment: Experiment, sample: Callable[[Experiment], Shots] | None) -> PossibleReports:
     """What the experiment's program can report. `sample` draws the pilot, unless the evidence is ideal and exact."""
     program = experiment.program
@@ -81,6 +86,6 @@ def possible_reports(experiment: Experiment, sample: Callable[[Experiment], Shot
         declared_tags=program.declared_tags,
         certain_tags=frozenset(qubit_tags(program.returned or 0)),
         typical=typical if sample else None,
-        conceivable=functools.partial(_conceivable, program, experiment.counts_panics),
-        from_coins=functools.partial(_from_coins, program),
+        conceivable=_kept(_conceivable, program, experiment.counts_panics),
+        from_coins=_kept(_from_coins, program),
     )

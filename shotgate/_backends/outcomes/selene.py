@@ -1,13 +1,18 @@
 """The backend that has Selene draw every shot. It is the reference: it takes any program and any noise."""
 
+from collections.abc import Generator
+from dataclasses import replace
+
 from shotgate import _cost_model as cost_model
 from shotgate._backends.base import Backend
 from shotgate._model.circuit import Circuit
 from shotgate._model.evidence import Evidence, OperationCounts, Shots, drawing_from
 from shotgate._model.experiment import Experiment, Need, NeedCounts, NeedOutcomes
+from shotgate._model.outcomes import Shot
 from shotgate._quantum.gates import is_quarter_turn
 from shotgate._selene.counting import costs_of_shots
-from shotgate._selene.replaying import MAX_OPERATIONS, replayer_for
+from shotgate._selene.replaying import replayer_for
+from shotgate._selene.reuse import remembered, remembered_stream
 from shotgate._selene.sampling import Sampler
 from shotgate._selene.tracing import selene_shots
 
@@ -19,10 +24,14 @@ def _is_clifford(circuit: Circuit) -> bool:
 
 def shot_cost(experiment: Experiment) -> float:
     """Modelled seconds for one of Selene's shots, judged by one path through the program."""
+    return remembered(lambda: _shot_cost(experiment), "cost of a shot", experiment)
+
+
+def _shot_cost(experiment: Experiment) -> float:
     [trace] = replayer_for(experiment.program).replay([b""])
     circuit = trace.circuit
     on_stim = Sampler(experiment).simulator == "stim" and _is_clifford(circuit)
-    operations = len(circuit.operations) if trace.followed else MAX_OPERATIONS
+    operations = len(circuit.operations) if trace.followed else experiment.program.most_operations
     # Reading a shot costs what a replay does, and a rotated shot is replayed as well.
     reading = cost_model.RECORD * (1 if experiment.basis.is_z else 2)
     return reading + operations * (cost_model.STIM_GATE if on_stim else cost_model.quest_gate(circuit.width))
@@ -41,7 +50,13 @@ class Selene(Backend):
         sampler = Sampler(experiment)
         if isinstance(need, NeedCounts):
             return OperationCounts(costs=costs_of_shots(sampler, need.shots), simulator=sampler.simulator)
-        stream = selene_shots(experiment, sampler)
+
+        def after(shots: int) -> Generator[Shot, None, None]:
+            later = replace(experiment, first_shot=experiment.first_shot + shots)
+            return selene_shots(later, Sampler(later))
+
+        stream = remembered_stream(after, "Selene's shots", experiment)
+        simulator = remembered(lambda: sampler.simulator, "simulator", experiment)
         return Shots(
-            draw=drawing_from(stream), shot_cost=shot_cost(experiment), close=stream.close, simulator=sampler.simulator
+            draw=drawing_from(stream), shot_cost=shot_cost(experiment), close=stream.close, simulator=simulator
         )

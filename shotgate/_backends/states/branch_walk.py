@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 from shotgate._errors import CannotFollow, ShotgateError, TooManyBranches
 from shotgate._model.circuit import Kind, Operation, Record
-from shotgate._model.program import OUTPUTS_STATE, Program
+from shotgate._model.program import MAX_OPERATIONS, OUTPUTS_STATE, Program
 from shotgate._model.registers import Mark
-from shotgate._selene.replaying import MAX_OPERATIONS, Trace, replayer_for
+from shotgate._selene.replaying import Trace, replayer_for
 
 # A result or a branch that is less likely than this isn't followed, while all such come to less than the second.
 NEGLIGIBLE, _MOST_LEFT_OUT = 1e-13, 1e-10

@@ -12,7 +12,7 @@ from shotgate._errors import CannotFollow
 from shotgate._model.arrays import Complexes
 from shotgate._model.circuit import Operation, Record
 from shotgate._model.experiment import Experiment
-from shotgate._model.noise import Depolarizing
+from shotgate._model.noise import PauliNoise
 from shotgate._model.program import Program
 from shotgate._model.registers import ENTERING, LEAVING, Mark
 from shotgate._quantum.amplitudes import Amplitudes
@@ -56,7 +56,7 @@ class _RecordWalk(BranchWalk[WalkedPath]):
 
 def noisy_branches(experiment: Experiment, start: Amplitudes, route: Following) -> Iterator[Branch]:
     """A branch for each record. `start` is one basis state, which noisy X gates prepare."""
-    if not isinstance(noise := experiment.noise, Depolarizing):
+    if not isinstance(noise := experiment.noise, PauliNoise):
         raise _refusal("the noise isn't depolarizing")
     walk, spent = _RecordWalk(experiment.program, route.tag), 0.0
     for path in walk.ends(WalkedPath(trace=walk.trace(b""))):

@@ -10,6 +10,7 @@ from shotgate._engine.evaluating import Pass, evaluate
 from shotgate._engine.passes import ideal_pass
 from shotgate._engine.programs import Build, ProgramKey, keys_of
 from shotgate._engine.results import PassResults
+from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
 from shotgate._model.program import Program
 from shotgate._mutation.batches import map_in_batches
@@ -90,10 +91,7 @@ def _shared_programs(
     parts, found = _split(ordered, workers.jobs), dict[Candidate, _SharedPrograms]()
     clifford = bool(build.own and build.own.binary.traits.clifford)
     while parts:
-        tasks = [
-            Task(functools.partial(_compiled, build.test, assertions, part), build.test.settings.timeout)
-            for part in parts
-        ]
+        tasks = [task_for(build.test, functools.partial(_compiled, build.test, assertions, part)) for part in parts]
         compiled, parts = zip(parts, workers.map("Building edits", tasks), strict=True), []
         for part, programs in compiled:
             if isinstance(programs, ShotgateError):

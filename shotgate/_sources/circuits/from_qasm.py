@@ -3,6 +3,7 @@
 import functools
 import importlib.resources
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,10 +15,15 @@ from shotgate._errors import Location, ShotgateError
 from shotgate._model.limits import QUBIT_LIMITS
 from shotgate._sources.circuits.from_pytket import steps_of
 from shotgate._sources.circuits.listing import BARRIER, MEASURE, RESET, Conditional, Listing, Step, at_line
-from shotgate._sources.circuits.qasm_syntax import Node, statements, value_of
+from shotgate._sources.circuits.qasm_dialect import assignment, conditional
+from shotgate._sources.circuits.qasm_syntax import MOST_GATES, Node, statements, too_many_gates, value_of
 
 _STANDARD = "qelib1.inc"
-_LIBRARIES = (_STANDARD, "hqslib1.inc")
+_LIBRARIES = (_STANDARD, "hqslib1.inc", "hqslib1_dev.inc")
+# Quantinuum's machines take these whichever library a file includes. Each has its number of angles and of qubits.
+_NATIVE = {"Rz": (1, 1), "U1q": (2, 1), "ZZ": (0, 2), "RZZ": (1, 2), "Rxxyyzz": (3, 2)}
+# These only tell the machine's compiler when to run the gates around them.
+_SCHEDULING = re.compile(r"(order|group)\d+|sleep")
 # Library gates that pytket has. The others are expanded by their definitions.
 _PYTKET_NAMES = {
     **{name.lower(): name for name in ("H", "X", "Y", "Z", "S", "Sdg", "T", "Tdg", "SX", "SXdg")},
@@ -25,10 +31,9 @@ _PYTKET_NAMES = {
     **{"U": "U3", "u": "U3", "p": "U1", "CX": "CX", "id": "noop", "rzz": "ZZPhase", "rxx": "XXPhase"},
     **{"Rz": "Rz", "U1q": "PhasedX", "ZZ": "ZZMax", "RZZ": "ZZPhase", "Rxxyyzz": "TK2"},
 }
-# The first lacks the standard gate's phase on the control, and the second is its inverse.
-_AMBIGUOUS = {("hqslib1.inc", "cu3"), ("hqslib1.inc", "c3sqrtx")}
+# In Quantinuum's libraries the first lacks the standard gate's phase on the control, and the second is its inverse.
+_AMBIGUOUS = ("cu3", "c3sqrtx")
 _WIDEST = QUBIT_LIMITS["stim"]
-_MOST_CALLS = 200_000
 
 
 class _QasmGate(NamedTuple):
@@ -39,6 +44,9 @@ class _QasmGate(NamedTuple):
     op: OpType | None = None
     is_users: bool = False
     is_ambiguous: bool = False
+    is_barrier: bool = False
+    # How many gates a call expands to, itself included.
+    size: int = 1
 
 
 _BUILT_IN = {"U": _QasmGate("abc", "q", op=OpType.U3), "CX": _QasmGate("", "ct", op=OpType.CX)}
@@ -46,20 +54,21 @@ _BUILT_IN = {"U": _QasmGate("abc", "q", op=OpType.U3), "CX": _QasmGate("", "ct",
 
 def read_qasm(text: str, file: Path) -> Listing:
     """The circuit in this text, which is that of `file`. Anything that can't be run is an error at its line."""
-    reader, steps = _QasmReader(), list[Step | Conditional]()
-    for statement in statements(text, file):
+    reader, steps, declared_at = _QasmReader(), list[Step | Conditional](), dict[str, int]()
+    for line, statement in statements(text, file):
         try:
-            steps += [at_line(step, statement.meta.line) for step in reader.read(statement)]
+            steps += [at_line(step, line) for step in reader.steps_of(statement)]
         except RecursionError:
-            location = Location(file, statement.meta.line)
-            raise ShotgateError("This nests too deeply.", help="Flatten it.", location=location) from None
+            raise ShotgateError("This nests too deeply.", help="Flatten it.", location=Location(file, line)) from None
         except ShotgateError as error:
-            raise error.at(Location(file, statement.meta.line)) from None
+            raise error.at(Location(file, line)) from None
+        if statement.data in ("qreg", "creg"):
+            declared_at[str(statement.children[0])] = line
     return Listing(
         quantum={name: len(places) for name, places in reader.registers["qreg"].items()},
         classical={name: len(places) for name, places in reader.registers["creg"].items()},
         steps=steps,
-        declared_at=reader.declared_at,
+        declared_at=declared_at,
     )
 
 
@@ -70,12 +79,21 @@ def _library(name: str) -> Mapping[str, _QasmGate]:
     if name != _STANDARD:
         # It uses some standard gates before it defines them.
         reader.gates |= _library(_STANDARD)
-    for statement in statements(text, Path(name)):
+    for _, statement in statements(text, Path(name)):
         if statement.data in ("gate", "opaque"):
             gate = str(statement.children[0])
-            op = getattr(OpType, _PYTKET_NAMES[gate]) if gate in _PYTKET_NAMES else None
-            reader.gates[gate] = reader.defined(statement)._replace(op=op)
-    return {gate: its._replace(is_ambiguous=(name, gate) in _AMBIGUOUS) for gate, its in reader.gates.items()}
+            found = reader.defined(statement)._replace(is_barrier=bool(_SCHEDULING.fullmatch(gate)))
+            if gate in _PYTKET_NAMES:
+                found = found._replace(op=getattr(OpType, _PYTKET_NAMES[gate]), size=1)
+            reader.gates[gate] = found
+    ambiguous = () if name == _STANDARD else _AMBIGUOUS
+    return {gate: its._replace(is_ambiguous=gate in ambiguous) for gate, its in reader.gates.items()}
+
+
+def _native_gates() -> dict[str, _QasmGate]:
+    """Without reading Quantinuum's library, which takes longer than most circuits do."""
+    ops = {name: getattr(OpType, _PYTKET_NAMES[name]) for name in _NATIVE}
+    return {name: _QasmGate("abc"[:angles], "qr"[:qubits], op=ops[name]) for name, (angles, qubits) in _NATIVE.items()}
 
 
 def _listed(node: Node | None) -> list[Any]:
@@ -91,8 +109,25 @@ class _QasmReader:
     def __init__(self) -> None:
         self.gates = dict(_BUILT_IN)
         self.registers: dict[str, dict[str, range]] = {"qreg": {}, "creg": {}}
-        self.declared_at: dict[str, int] = {}
-        self._calls = 0
+        self._gates = 0
+        # For each call that has been read, by its identity: its steps, and how many gates it counts as.
+        self._known: dict[int, tuple[list[Step | Conditional], int]] = {}
+
+    def steps_of(self, statement: Node) -> list[Step | Conditional]:
+        if known := self._known.get(id(statement)):
+            self._count(known[1])
+            return known[0]
+        before, steps = self._gates, list(self.read(statement))
+        if statement.data == "call":
+            self._known[id(statement)] = steps, self._gates - before
+        elif statement.data in ("gate", "opaque"):
+            self._known.clear()
+        return steps
+
+    def _count(self, gates: int) -> None:
+        self._gates += gates
+        if self._gates > MOST_GATES:
+            raise too_many_gates()
 
     def read(self, statement: Node) -> Iterator[Step | Conditional]:
         parts: list[Any] = statement.children
@@ -101,18 +136,16 @@ class _QasmReader:
                 self._include(parts[0].strip('"'))
             case "qreg" | "creg":
                 self._declare(statement.data, str(parts[0]), int(parts[1]))
-                self.declared_at[str(parts[0])] = statement.meta.line
             case "gate" | "opaque":
                 # Exporters define gates that only some copies of the library have. The file's own definition counts.
                 if (known := self.gates.get(parts[0])) and known.is_users:
                     raise ShotgateError(f"The gate `{parts[0]}` is defined twice.", help="Remove one.")
                 self.gates[str(parts[0])] = self.defined(statement)._replace(is_users=True)
             case "conditional":
-                bits, value = self._places(parts[0], "creg"), int(parts[1])
-                if value >> len(bits):
-                    message = f"This is never true: it compares a value of {len(bits)} bits with a larger one."
-                    raise ShotgateError(message, help="Write the value as a decimal number. Bit 0 is the lowest.")
-                yield Conditional(tuple(bits), value, list(self.read(parts[2])))
+                bits = self._places(parts[0], "creg")
+                yield from conditional(bits, str(parts[1]), int(parts[2]), list(self.read(parts[3])))
+            case "assignment":
+                yield from assignment(self._places(parts[0], "creg"), parts[0], parts[1], self.registers["creg"])
             case "measure":
                 qubits, bits = self._places(parts[0], "qreg"), self._places(parts[1], "creg")
                 if len(qubits) != len(bits):
@@ -128,13 +161,14 @@ class _QasmReader:
                 gate, angles = self._called(statement), [value_of(each, {}) for each in _listed(parts[1])]
                 for row in self._broadcast(parts[2].children):
                     _require_distinct(row, "qubit")
+                    self._count(gate.size)
                     yield from self._applied(gate, angles, row)
 
     def _include(self, name: str) -> None:
         if name not in _LIBRARIES:
-            hint = f"It knows {' and '.join(_LIBRARIES)}. Put other definitions in the program's own file."
+            hint = f"It knows {', '.join(_LIBRARIES)}. Put other definitions in the program's own file."
             raise ShotgateError(f"Shotgate can't include `{name}`.", help=hint)
-        self.gates = {**_library(name), **self.gates}
+        self.gates = {**_library(name), **_native_gates(), **self.gates}
 
     def _declare(self, kind: str, name: str, width: int) -> None:
         if any(name in each for each in self.registers.values()):
@@ -176,7 +210,7 @@ class _QasmReader:
                 message = f"`{strange[0]}` is not one of the qubits of the gate `{parts[0]}`."
                 raise ShotgateError(message, help=f"Use only {', '.join(qubits)}, with no index.")
         body = [(inner, self._called(inner) if inner.data == "call" else None) for inner in parts[3:]]
-        return _QasmGate(parameters, qubits, body)
+        return _QasmGate(parameters, qubits, body, size=1 + sum(inner.size for _, inner in body if inner))
 
     def _called(self, call: Node) -> _QasmGate:
         parts: list[Any] = call.children
@@ -186,7 +220,7 @@ class _QasmReader:
         if gate.is_ambiguous:
             message = f"hqslib1.inc and qelib1.inc disagree on what `{name}` does."
             raise ShotgateError(message, help="Define the gate in the program's own file.")
-        if gate.body is None and gate.op is None:
+        if gate.body is None and gate.op is None and not gate.is_barrier:
             raise ShotgateError(f"The gate `{name}` is opaque, so what it does is unknown.", help="Define it.")
         for what, wanted, given in (("angles", gate.parameters, parts[1]), ("qubits", gate.qubits, parts[2])):
             if len(wanted) != (count := len(_listed(given))):
@@ -195,9 +229,9 @@ class _QasmReader:
         return gate
 
     def _applied(self, gate: _QasmGate, angles: Sequence[float], qubits: Sequence[int]) -> Iterator[Step | Conditional]:
-        self._calls += 1
-        if self._calls > _MOST_CALLS:
-            raise ShotgateError(f"The circuit passes the limit of {_MOST_CALLS:,} gates.", help="Test a smaller one.")
+        if gate.is_barrier:
+            yield Step(BARRIER, tuple(qubits))
+            return
         if gate.op is not None:
             yield from steps_of(Op.create(gate.op, [angle / math.pi for angle in angles]), qubits)
             return

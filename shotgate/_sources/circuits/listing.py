@@ -4,14 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-MEASURE, RESET, BARRIER, SET, COPY = "measure", "reset", "barrier", "set", "copy"
+MEASURE, RESET, BARRIER, LOGIC = "measure", "reset", "barrier", "logic"
+# Bits from here up hold the parts of one classical statement. No register reaches them.
+FIRST_SPARE_BIT = 2**20
 
 
 class Step(NamedTuple):
     """A Guppy gate with its angles in half-turns, or one of the names above.
 
-    Qubits and bits are numbered through all their registers in order. `set` gives its bit its one value, and `copy`
-    gives its second bit the value of its first.
+    Qubits and bits are numbered through all their registers in order. `logic` sets its last bit from the others, of
+    which there are up to three: `values` is its truth table, in which the first bit counts 1.
     """
 
     name: str
@@ -47,15 +49,42 @@ class Listing:
         """Whether any step measures. A circuit that doesn't is a subroutine."""
         return any(step.name == MEASURE for step in flattened(self.steps))
 
+    @property
+    def branches(self) -> bool:
+        """Whether a result may decide what runs. Keeping a qubit that has been measured takes a branch too."""
+        final = final_measurements(self.steps)
+        return any(
+            isinstance(step, Conditional) or (step.name == MEASURE and position not in final)
+            for position, step in enumerate(self.steps)
+        )
+
 
 def flattened(steps: Iterable[Step | Conditional]) -> Iterator[Step]:
     """Every step, conditional or not."""
     for step in steps:
-        yield from flattened(step.steps) if isinstance(step, Conditional) else [step]
+        if isinstance(step, Conditional):
+            yield from flattened(step.steps)
+        else:
+            yield step
 
 
 def at_line(step: Step | Conditional, line: int) -> Step | Conditional:
     """The step, knowing its statement's line."""
     if isinstance(step, Conditional):
         return step._replace(steps=[at_line(each, line) for each in step.steps])
-    return step._replace(line=line)
+    return Step(*step[:4], line)
+
+
+def final_measurements(steps: Sequence[Step | Conditional]) -> set[int]:
+    """Where a qubit is measured and then left alone or reset. Keeping it would cost gates, and their noise."""
+    final, needed = set(), set[int]()
+    for position, step in reversed(list(enumerate(steps))):
+        if isinstance(step, Conditional):
+            needed.update(qubit for each in flattened([step]) if each.name != BARRIER for qubit in each.qubits)
+        elif step.name == RESET:
+            needed.discard(step.qubits[0])
+        elif step.name != BARRIER:
+            if step.name == MEASURE and step.qubits[0] not in needed:
+                final.add(position)
+            needed.update(step.qubits)
+    return final

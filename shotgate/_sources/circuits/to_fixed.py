@@ -12,7 +12,7 @@ from shotgate._model.lines import Frame
 from shotgate._model.outcomes import Shot, make_shot
 from shotgate._model.registers import ENTERING, LEAVING, Mark, Register, places
 from shotgate._quantum.named_gates import native_gates
-from shotgate._sources.circuits.listing import BARRIER, COPY, MEASURE, RESET, SET, Conditional, Listing
+from shotgate._sources.circuits.listing import BARRIER, LOGIC, MEASURE, RESET, Conditional, Listing
 
 
 def fixed_listing(listing: Listing, file: Path) -> FixedCircuit | None:
@@ -24,7 +24,7 @@ def fixed_listing(listing: Listing, file: Path) -> FixedCircuit | None:
         list[int](),
     )
     for step in listing.steps:
-        if isinstance(step, Conditional) or step.name in (SET, COPY):
+        if isinstance(step, Conditional) or step.name == LOGIC:
             return None
         if step.name in (MEASURE, RESET):
             operations.append(Operation(Kind.MEASURE if step.name == MEASURE else Kind.RESET, step.qubits))

@@ -2,9 +2,10 @@
 
 import itertools
 import keyword
+import operator
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from guppylang import guppy
 from guppylang.defs import GuppyFunctionDefinition
@@ -14,11 +15,21 @@ from guppylang.std.qsystem import helios
 
 from shotgate._errors import ShotgateError
 from shotgate._model.lines import CIRCUIT_FILE
-from shotgate._sources.circuits.listing import BARRIER, COPY, MEASURE, RESET, SET, Conditional, Listing, Step, flattened
+from shotgate._sources.circuits.listing import (
+    BARRIER,
+    LOGIC,
+    MEASURE,
+    RESET,
+    Conditional,
+    Listing,
+    Step,
+    final_measurements,
+    flattened,
+)
 from shotgate._sources.guppy.importing import register_source
 
 # Guppy knows these by their names. Ours begin with an underscore, so that no register hides one.
-_TYPES = {"array": builtins.array, "owned": builtins.owned, "qubit": quantum.qubit}
+_TYPES = {"array": builtins.array, "comptime": builtins.comptime, "owned": builtins.owned, "qubit": quantum.qubit}
 _NAMES = {
     **{f"_{name}": value for name, value in vars(quantum).items() if not name.startswith("_")},
     **{"_phased_x": helios.phased_x, "_zz_phase": helios.zz_phase, "_angle": angles.angle},
@@ -28,21 +39,39 @@ _NAMES = {
 _serial = itertools.count()
 
 
-def guppy_function(listing: Listing) -> tuple[GuppyFunctionDefinition[..., Any], tuple[int, ...]]:
-    """A function that does what the circuit does, up to a global phase; and the statement behind each of its lines."""
+class CircuitWriter(Protocol):
+    """Writes the body of a circuit's function, in which `_q0` and so on are its qubits."""
+
+    # What else the text refers to, by name.
+    names: Mapping[str, object]
+    # The qubits that are gone once the body has run.
+    consumed: set[int]
+
+    def body(self) -> Iterator[str]:
+        """The lines."""
+
+    def bit(self, place: int) -> str:
+        """An expression for a bit's last value."""
+
+
+def guppy_function(
+    listing: Listing, writer: CircuitWriter
+) -> tuple[GuppyFunctionDefinition[..., Any], tuple[int, ...]]:
+    """A function that does what the circuit does, up to a global phase; and the mark on each of its lines, or 0."""
     if not listing.quantum:
         raise ShotgateError("The circuit has no qubits.", help="Check that this is the right program.")
-    signature, lines = (_program if listing.measures else _subroutine)(listing, _Writer(listing))
+    signature, lines = (_program if listing.measures else _subroutine)(listing, writer)
     text = f"@_guppy\ndef circuit{signature}:\n" + "".join(f"    {line}\n" for line in lines)
     register_source(filename := f"{CIRCUIT_FILE} {next(_serial)}>", text)
-    names: dict[str, Any] = dict(_NAMES)
+    names: dict[str, Any] = {**_NAMES, **writer.names}
     exec(compile(text, filename, "exec"), names)
-    origins = (re.search(r"# (\d+)$", line) for line in text.splitlines())
+    origins = (re.search(r"# (-?\d+)$", line) for line in text.splitlines())
     return names["circuit"], tuple(int(origin[1]) if origin else 0 for origin in origins)
 
 
-def _from_line(code: str, line: int) -> str:
-    return f"{code}  # {line}"
+def marked(code: str, mark: int) -> str:
+    """The code, with a number that says which of the circuit's lines it stands for."""
+    return f"{code}  # {mark}"
 
 
 def _places(widths: Mapping[str, int]) -> dict[str, range]:
@@ -50,14 +79,15 @@ def _places(widths: Mapping[str, int]) -> dict[str, range]:
     return {name: range(end - width, end) for (name, width), end in zip(widths.items(), ends, strict=True)}
 
 
-def _variables(letter: str, places: Iterable[int]) -> str:
+def variables(letter: str, places: Iterable[int]) -> str:
+    """The names of these qubits or bits, with commas between."""
     return ", ".join(f"_{letter}{place}" for place in places)
 
 
-def _program(listing: Listing, writer: "_Writer") -> tuple[str, list[str]]:
+def _program(listing: Listing, writer: CircuitWriter) -> tuple[str, list[str]]:
     qubits = range(sum(listing.quantum.values()))
     lines = [
-        _from_line(f"_q{qubit} = qubit()", listing.declared_at.get(name, 0))
+        marked(f"_q{qubit} = qubit()", listing.declared_at.get(name, 0))
         for name, its in _places(listing.quantum).items()
         for qubit in its
     ]
@@ -70,24 +100,26 @@ def _program(listing: Listing, writer: "_Writer") -> tuple[str, list[str]]:
     return "() -> None", lines
 
 
-def _subroutine(listing: Listing, writer: "_Writer") -> tuple[str, list[str]]:
+def _subroutine(listing: Listing, writer: CircuitWriter) -> tuple[str, list[str]]:
     for name in listing.quantum:
         if not name.isidentifier() or keyword.iskeyword(name) or name in _TYPES or name.startswith("_"):
             raise ShotgateError(f"A subroutine's register can't be called `{name}`.", help="Rename it.")
     places = _places(listing.quantum)
     types = {name: f"array[qubit, {width}]" for name, width in listing.quantum.items()}
-    lines = [*(f"({_variables('q', qubits)},) = {name}" for name, qubits in places.items()), *writer.body()]
+    lines = [*(f"({variables('q', qubits)},) = {name}" for name, qubits in places.items()), *writer.body()]
     wires = ([listing.ending_on.get(qubit, qubit) for qubit in qubits] for qubits in places.values())
-    lines.append("return " + ", ".join(f"array({_variables('q', each)})" for each in wires))
+    lines.append("return " + ", ".join(f"array({variables('q', each)})" for each in wires))
     returned = ", ".join(types.values())
     parameters = ", ".join(f"{name}: {text} @ owned" for name, text in types.items())
     return f"({parameters}) -> {returned if len(types) == 1 else f'tuple[{returned}]'}", lines
 
 
-class _Writer:
+class StatementWriter:
+    """Writes a statement for each step, marked with its line."""
+
     def __init__(self, listing: Listing) -> None:
+        self.names: Mapping[str, object] = {}
         self._steps = listing.steps
-        # Qubits that a measurement has used up.
         self.consumed: set[int] = set()
         self._written = {step.bits[-1] for step in flattened(listing.steps) if step.bits}
 
@@ -96,16 +128,27 @@ class _Writer:
 
     def body(self) -> Iterator[str]:
         yield from (f"_b{bit} = False" for bit in sorted(self._written))
-        final = _final_measurements(self._steps)
+        final = final_measurements(self._steps)
         for position, step in enumerate(self._steps):
             if isinstance(step, Step) and position in final:
                 self.consumed.add(step.qubits[0])
-                yield _from_line(f"_b{step.bits[0]} = _measure(_q{step.qubits[0]}).read()", step.line)
+                yield marked(f"_b{step.bits[0]} = _measure(_q{step.qubits[0]}).read()", step.line)
             elif isinstance(step, Step) and step.name == RESET and step.qubits[0] in self.consumed:
                 self.consumed.remove(step.qubits[0])
-                yield _from_line(f"_q{step.qubits[0]} = qubit()", step.line)
+                yield marked(f"_q{step.qubits[0]} = qubit()", step.line)
             else:
                 yield from self._lines(step)
+
+    def _function(self, table: Sequence[float], bits: Sequence[int]) -> str:
+        """A truth table as a sum of products, modulo 2, so that a parity can be seen to be one."""
+        if not bits:
+            return str(bool(table[0]))
+        low, high = table[: len(table) // 2], table[len(table) // 2 :]
+        usual, change = (self._function(each, bits[:-1]) for each in (low, list(map(operator.ne, low, high))))
+        if change == "False":
+            return usual
+        term = self.bit(bits[-1]) if change == "True" else f"({self.bit(bits[-1])} & {change})"
+        return term if usual == "False" else f"({usual} ^ {term})"
 
     def _lines(self, step: Step | Conditional) -> Iterator[str]:
         if isinstance(step, Conditional):
@@ -113,25 +156,12 @@ class _Writer:
             if inner := [f"    {line}" for each in step.steps for line in self._lines(each)]:
                 yield from (f"if {' & '.join(tests) or True}:", *inner)
         elif step.name == MEASURE:
-            yield _from_line(f"_b{step.bits[0]} = _project_z(_q{step.qubits[0]}).read()", step.line)
-        elif step.name in (SET, COPY):
-            yield f"_b{step.bits[-1]} = {bool(step.values[0]) if step.name == SET else self.bit(step.bits[0])}"
+            yield marked(f"_b{step.bits[0]} = _project_z(_q{step.qubits[0]}).read()", step.line)
+        elif step.name == LOGIC:
+            yield f"_b{step.bits[-1]} = {self._function(step.values, step.bits[:-1])}"
         elif step.name == BARRIER:
             if live := sorted(set(step.qubits) - self.consumed):
-                yield f"_barrier({_variables('q', live)})"
+                yield f"_barrier({variables('q', live)})"
         else:
             values = "".join(f", _angle({value!r})" for value in step.values)
-            yield _from_line(f"_{step.name}({_variables('q', step.qubits)}{values})", step.line)
-
-
-def _final_measurements(steps: Sequence[Step | Conditional]) -> set[int]:
-    """Where a qubit is measured and then left alone or reset. Keeping it would cost gates, and their noise."""
-    final, needed = set(), set[int]()
-    for position, step in reversed(list(enumerate(steps))):
-        if isinstance(step, Step) and step.name == RESET:
-            needed.discard(step.qubits[0])
-            continue
-        if isinstance(step, Step) and step.name == MEASURE and step.qubits[0] not in needed:
-            final.add(position)
-        needed.update(qubit for each in flattened([step]) if each.name != BARRIER for qubit in each.qubits)
-    return final
+            yield marked(f"_{step.name}({variables('q', step.qubits)}{values})", step.line)

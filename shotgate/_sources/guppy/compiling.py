@@ -2,13 +2,13 @@
 
 import contextlib
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any
 
 from guppylang.defs import GuppyDefinition, GuppyFunctionDefinition
-from guppylang.emulator import EmulatorBuilder, EmulatorInstance
-from guppylang.optimizer import OptimizationLevel, OptimizerInstance
+from guppylang.emulator import EmulatorInstance
+from guppylang.optimizer import OptimizerInstance
 from hugr.package import Package, PackagePointer
 from pytket.circuit import Circuit
 from selene_sim.backends import IdealErrorModel, Quest, Stim
@@ -20,16 +20,13 @@ from shotgate._selene.building import adopt
 from shotgate._selene.sampling import error_model
 from shotgate._selene.upstream import bitcode
 from shotgate._sources.base import Alteration, Compiled, Request
+from shotgate._sources.circuits.compiling import compile_circuit
 from shotgate._sources.circuits.from_pytket import listing_of
-from shotgate._sources.circuits.listing import Listing
-from shotgate._sources.circuits.to_guppy import guppy_function
 from shotgate._sources.guppy import upstream
-from shotgate._sources.guppy.discards import reset_before_discards
-from shotgate._sources.guppy.entries import entry_for
-from shotgate._sources.guppy.harness import GuppyFunction
+from shotgate._sources.guppy.functions import from_function, require_fitting
 from shotgate._sources.guppy.loading import call_factory, definition_site, loaded
 from shotgate._sources.guppy.reach import Reach
-from shotgate._sources.packages import from_package, from_users_package
+from shotgate._sources.packages import from_users_package
 
 
 def compile_program(request: Request) -> Compiled:
@@ -42,7 +39,7 @@ def compile_program(request: Request) -> Compiled:
         if callable(root) and not isinstance(root, GuppyDefinition):
             program, arguments = call_factory(root, arguments)
         location = definition_site(program) or definition_site(root)
-        compiled = _compile_any(program, arguments, request)
+        compiled = _compile_any(program, arguments, request, is_named=program is root)
         if request.with_lines and request.ref.live is not None:
             # Nothing was imported, so only the code itself shows which files it is in.
             imported = list(dict.fromkeys(function.file for function in Reach(root).functions))
@@ -59,11 +56,11 @@ def _rewritten(root: object, alteration: Alteration) -> Iterator[None]:
         yield
 
 
-def _compile_any(program: object, arguments: dict[str, Any], request: Request) -> Compiled:
+def _compile_any(program: object, arguments: dict[str, Any], request: Request, *, is_named: bool) -> Compiled:
     if isinstance(program, GuppyFunctionDefinition):
-        return _from_function(program, arguments, request)
+        return from_function(program, arguments, request, is_named=is_named)
     if isinstance(program, OptimizerInstance):
-        return _from_function(program.definition, arguments, request, program)
+        return from_function(program.definition, arguments, request, program)
     if isinstance(program, EmulatorInstance):
         return _from_emulator(program, arguments, request)
     if isinstance(program, Circuit):
@@ -78,102 +75,8 @@ def _compile_any(program: object, arguments: dict[str, Any], request: Request) -
             help="Name a @guppy function, a pytket circuit, a package or an emulator, or a function that returns one.",
             field=("program",),
         )
-    _check_arguments((), {name: arguments[name] for name in arguments.keys() - set(request.wanted_elsewhere())})
+    require_fitting((), {name: arguments[name] for name in arguments.keys() - set(request.wanted_elsewhere())})
     return from_users_package(program, request)
-
-
-def compile_circuit(listing: Listing, arguments: dict[str, Any], request: Request) -> Compiled:
-    """Compile a circuit as Guppy. `arguments` are the test's `args` that nothing has taken yet."""
-    if request.form == "controlled":
-        raise ShotgateError(
-            "A circuit runs up to a global phase, which `controlled` would make visible.",
-            help="Put the control in the circuit, and compare that.",
-            field=("controlled",),
-        )
-    function, lines = guppy_function(listing)
-    compiled = _from_function(function, arguments, request)
-    return replace(compiled, build=lambda: replace(compiled.build(), statement_lines=lines))
-
-
-def _level_of(passes: Sequence[object]) -> str:
-    """The name of the optimisation level that is these passes, or `custom`."""
-    return next((level.value for level in OptimizationLevel if repr(level.passes()) == repr(list(passes))), "custom")
-
-
-def _overridden(key: str, ours: str | None, theirs: str | None) -> Iterator[ShotgateError]:
-    if ours and theirs and ours != theirs:
-        message = f"The program asks for the {key} `{theirs}`, and the suite's `{key}: {ours}` replaces that."
-        yield ShotgateError(message, help="Remove one of them.", field=(key,))
-
-
-def _from_function(
-    function: GuppyFunction, arguments: dict[str, Any], request: Request, own: OptimizerInstance[..., Any] | None = None
-) -> Compiled:
-    """`own` holds the optimisation and the platform that the user's code chose, if it did."""
-    settings, entry = request.settings, entry_for(function, arguments, request)
-    own_level, own_platform = _level_of(own.passes) if own else None, getattr(own, "target_platform", None)
-    level = settings.optimization or own_level or "default"
-    # Passes of the user's own may change what the program does, so they are kept.
-    skipped = (request.with_lines and level != "custom") or request.alteration.skips_optimising
-    applied = "minimal" if skipped else level
-    # Guppy wires up run-time arguments after optimising, and the other order would drop the whole program.
-    # Without arguments the build optimises, which a cache hit skips.
-    if own and applied == "custom":
-        passes_now, later = own.passes, "minimal"
-    else:
-        passes_now, later = (OptimizationLevel(applied).passes(), "minimal") if entry.arguments else ([], applied)
-    with contextlib.ExitStack() as stack:
-        comptime_stacks = stack.enter_context(upstream.noting_comptime_calls()) if request.with_lines else []
-        package, specs = _compile(OptimizerInstance(entry.function, passes_now), request.with_lines)
-    _check_arguments(specs, entry.arguments)
-    if request.form == "discarding":
-        reset_before_discards(package)
-    return from_package(
-        package,
-        optimise=later,
-        optimization=level,
-        platform=settings.platform or own_platform or "helios",
-        qubit_limit=settings.qubits or entry.expected_qubits,
-        with_lines=request.with_lines,
-        arguments={**entry.arguments, **entry.switches},
-        comptime_stacks=tuple(comptime_stacks),
-        returned=entry.returned,
-        drops_a_value=entry.drops_a_value,
-        registers=entry.registers,
-        warnings=(
-            *_overridden("optimization", settings.optimization, own_level),
-            *_overridden("platform", settings.platform, own_platform),
-        ),
-    )
-
-
-class _Intercepted(Exception):
-    pass
-
-
-class _Intercept(EmulatorBuilder):
-    """Only `emulator()` wires up run-time arguments, so we let it run as far as the build."""
-
-    def build(self, package: Package | bytes, n_qubits: int, arg_specs: Sequence[Any] = ()) -> NoReturn:
-        raise _Intercepted(package, arg_specs)
-
-
-def _compile(optimizer: OptimizerInstance[..., Any], with_lines: bool) -> tuple[Package, Sequence[Any]]:
-    qubits = upstream.expected_qubits(optimizer.definition) or 1
-    try:
-        optimizer.emulator(qubits, builder=_Intercept(), debug_mode=with_lines)
-    except _Intercepted as intercepted:
-        return intercepted.args[0], intercepted.args[1]
-    raise AssertionError("Guppy built an emulator without the builder")
-
-
-def _check_arguments(specs: Sequence[Any], arguments: Mapping[str, Any]) -> None:
-    try:
-        upstream.check_arguments(specs, arguments)
-    except ValueError as error:
-        raise ShotgateError(
-            f"`args` don't fit the program. {error}.", help="Correct `args`.", field=("args",)
-        ) from None
 
 
 def _from_emulator(emulator: EmulatorInstance, arguments: dict[str, Any], request: Request) -> Compiled:
@@ -187,7 +90,7 @@ def _from_emulator(emulator: EmulatorInstance, arguments: dict[str, Any], reques
     instance, specs = upstream.emulator_parts(emulator)
     spare = set(request.wanted_elsewhere()) - {spec.name for spec in specs}
     arguments = {name: value for name, value in arguments.items() if name not in spare}
-    _check_arguments(specs, arguments)
+    require_fitting(specs, arguments)
     program = Program(
         binary=adopt(instance),
         digest=hashlib.sha256(bitcode(instance) or b"").hexdigest(),

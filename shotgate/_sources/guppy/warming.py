@@ -4,7 +4,7 @@ import functools
 import importlib
 import inspect
 
-from shotgate._selene.building import toolchain
+from shotgate._selene.evidence_keys import versions
 from shotgate._sources.catalog import SOURCES
 from shotgate._sources.guppy.importing import users_modules
 
@@ -17,7 +17,7 @@ def warm_up() -> None:
     """Import and look up what compiling needs."""
     for module in (*_LAZY_MODULES, SOURCES[".py"]):
         importlib.import_module(module)
-    toolchain()
+    versions()
     users_modules()
     # Guppy reads source through `inspect`, whose first look-up resolves the path of every module.
     inspect.getmodule(warm_up.__wrapped__.__code__)

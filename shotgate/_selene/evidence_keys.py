@@ -1,0 +1,91 @@
+"""The key that evidence is cached under: a digest of all that it depends on.
+
+Whatever isn't known to be described in full has no key, and is never cached.
+"""
+
+import dataclasses
+import enum
+import functools
+import hashlib
+import importlib.metadata
+import sys
+from collections.abc import Mapping, Set
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shotgate._model.experiment import Experiment
+from shotgate._model.fixed_circuit import FixedCircuit
+from shotgate._model.noise import PluginNoise
+from shotgate._model.program import DRAWS, OUTPUTS_STATE, Program
+from shotgate._selene.building import toolchain
+from shotgate._versions import version_of
+
+# Besides those that build a program.
+_LIBRARIES = ("numpy", "scipy", "stim", "clifft", "cotengra", "cotengrust", "sinter", "pymatching")
+# These only say where a Program came from. No evidence names a line, unless the Program has lines.
+_LEFT_OUT = ("binary", "location", "sources", "warnings", "statement_lines", "lines_of_actions", "comptime_stacks")
+
+
+class _NoKey(Exception):
+    pass
+
+
+@functools.cache
+def versions() -> str:
+    """Of the tools, and of Shotgate itself by its files, since a checkout changes and keeps its number."""
+    files = sorted(file for file in Path(__file__).parents[1].rglob("*") if file.suffix in (".py", ".c", ".h"))
+    own = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    return repr([toolchain(), sys.version, own, list(map(_version_if_installed, _LIBRARIES))])
+
+
+def _version_if_installed(name: str) -> str | None:
+    try:
+        return version_of(name)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def key_of(*ingredients: object) -> str | None:
+    """The key of evidence that depends on these alone. None if one of them can't be described in full."""
+    try:
+        return hashlib.sha256(f"{versions()}{_described(ingredients)!r}".encode()).hexdigest()
+    except _NoKey:
+        return None
+
+
+def _described(value: Any) -> object:
+    match value:
+        case None | bool() | int() | float() | complex() | str() | bytes() | enum.Enum():
+            return value
+        case np.ndarray() | np.generic() if value.dtype != object:
+            return str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).hexdigest()
+        case Program():
+            return _program(value)
+        case FixedCircuit():
+            return value.digest or _described(object())
+        case Experiment(ask=ask) if ask:
+            # Whoever uses `ask` depends on more than the experiment, and must not keep what it finds.
+            return _described(dataclasses.replace(value, ask=None))
+        case PluginNoise():
+            # Its library may read any file.
+            raise _NoKey
+        case Mapping():
+            return "mapping", _described(list(value.items()))
+        case Set():
+            return "set", sorted(repr(_described(each)) for each in value)
+        case tuple() | list():
+            return type(value).__name__, [_described(each) for each in value]
+    if not dataclasses.is_dataclass(value):
+        raise _NoKey
+    return type(value).__name__, [_described(getattr(value, each.name)) for each in dataclasses.fields(value)]
+
+
+def _program(program: Program) -> object:
+    """A runtime or a replayer of its own has no description, and so leaves it with no key."""
+    if program.binary.traits.irreproducible not in (None, DRAWS, OUTPUTS_STATE):
+        # It calls code that isn't its own.
+        raise _NoKey
+    names = (each.name for each in dataclasses.fields(program) if each.name not in _LEFT_OUT)
+    return program.binary.key, _described([program.binary.traits, *(getattr(program, name) for name in names)])

@@ -1,0 +1,66 @@
+"""Compiling a circuit, by way of Guppy."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from shotgate._errors import ShotgateError
+from shotgate._model.program import Program
+from shotgate._quantum.gates import is_quarter_turn
+from shotgate._sources.base import Compiled, Request
+from shotgate._sources.circuits.billing import units_of_every_branch
+from shotgate._sources.circuits.listing import LOGIC, Conditional, Listing, Step, flattened
+from shotgate._sources.circuits.optimising import without_redundancies
+from shotgate._sources.circuits.to_guppy import StatementWriter, guppy_function
+from shotgate._sources.circuits.to_table import TableWriter
+from shotgate._sources.guppy.functions import from_function
+
+# Past this many steps a table is quicker to compile. With branches it has no lines, so statements serve for longer.
+_MOST_STATEMENTS, _MOST_LINED_STATEMENTS = 80, 1000
+# No step is more native operations than this.
+_MOST_NATIVE_GATES = 40
+
+
+def compile_circuit(listing: Listing, arguments: dict[str, Any], request: Request) -> Compiled:
+    """Compile a circuit as Guppy. `arguments` are the test's `args` that nothing has taken yet."""
+    if request.form == "controlled":
+        raise ShotgateError(
+            "A circuit runs up to a global phase, which `controlled` would make visible.",
+            help="Put the control in the circuit, and compare that.",
+            field=("controlled",),
+        )
+    is_optimised = (request.settings.optimization or "default") == "default"
+    is_optimised &= not (request.with_lines or request.alteration.skips_optimising)
+    steps = list(flattened(listing.steps))
+    is_long = len(steps) > (_MOST_LINED_STATEMENTS if request.with_lines and listing.branches else _MOST_STATEMENTS)
+    optimised = without_redundancies(listing) if is_optimised and (is_long or listing.branches) else listing
+    writer = TableWriter(optimised) if is_long else StatementWriter(listing)
+    function, marks = guppy_function(listing, writer)
+    compiled = from_function(function, arguments, request)
+
+    def built() -> Program:
+        program = replace(compiled.build(), statement_lines=marks)
+        if any(isinstance(step, Conditional) for step in listing.steps) and listing.measures:
+            program = replace(program, billed_units=units_of_every_branch(optimised))
+        return (
+            _run_from_table(program, writer, list(flattened(optimised.steps)))
+            if isinstance(writer, TableWriter)
+            else program
+        )
+
+    return replace(compiled, build=built)
+
+
+def _run_from_table(program: Program, table: TableWriter, steps: Sequence[Step]) -> Program:
+    """With what the table shows, and the code of its loop doesn't."""
+    angles = (math.pi * value for step in steps if step.name != LOGIC for value in step.values)
+    clifford = all(map(is_quarter_turn, angles)) and not any(step.name in ("t", "tdg", "toffoli") for step in steps)
+    if not table.lines_of_actions and not program.without_lines:
+        program = replace(program, without_lines="the circuit is long, and results decide which of its gates run")
+    return replace(
+        program,
+        binary=replace(program.binary, traits=replace(program.binary.traits, clifford=clifford)),
+        lines_of_actions=table.lines_of_actions,
+        most_operations=program.most_operations + _MOST_NATIVE_GATES * len(steps),
+    )
