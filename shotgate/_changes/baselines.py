@@ -70,13 +70,20 @@ class Baseline:
 def costs_of(build: Build, basis: Basis, *, with_turns: bool = False) -> Costs:
     """What the program's ideal shots cost, counted as `resources` counts them. Call it only in a worker."""
 
-    def counted(*, with_lines: bool) -> Costs:
-        need = NeedCounts(basis=basis, shots=COUNTED_SHOTS, with_lines=with_lines)
-        evidence = gather(Pass(build=build.including([ProgramKey.of(need)]), assertions=()).experiment(need), need)
+    def counted(key: ProgramKey) -> Costs:
+        need = NeedCounts(basis=key.basis, form=key.form, shots=COUNTED_SHOTS, with_lines=key.with_lines)
+        evidence = gather(Pass(build=build.including([key]), assertions=()).experiment(need), need)
         assert isinstance(evidence, OperationCounts)
         return evidence.costs
 
-    return replace(counted(with_lines=False), written=counted(with_lines=True) if with_turns else None)
+    return replace(counted(ProgramKey(basis)), written=counted(as_written(build, basis)) if with_turns else None)
+
+
+def as_written(build: Build, basis: Basis) -> ProgramKey:
+    """The Program whose turns are counted. If nothing steers it, the one that also gives a proof its lines will do."""
+    if build.own and build.own.binary.traits.why_not_straight is None:
+        return ProgramKey(Basis(), form="marked", with_lines=True)
+    return ProgramKey(basis, with_lines=True)
 
 
 def reason(error: ShotgateError, revision: Revision) -> str:

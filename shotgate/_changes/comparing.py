@@ -3,10 +3,10 @@
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from shotgate import _cost_model as cost_model
-from shotgate._changes.baselines import Baseline, costs_of, reason
+from shotgate._changes.baselines import Baseline, as_written, costs_of, reason
 from shotgate._changes.check_changes import check_changes, significant
 from shotgate._changes.grown_lines import name_grown_lines
 from shotgate._checks.outcomes.base import OutcomeCheck
@@ -45,6 +45,7 @@ def add_changes(
     """Add the comparison to a report that holds the head's checks. `noisy` are the noisy passes that were run."""
     report.errors += [Problem.of(each.error, each.head.test.name) for each in baselines if each.error]
     changed = {each.head.test.name: (each.base, each.head) for each in baselines if each.base}
+    changed = _with_lines(changed, workers)
     found = {name: _Found() for name in changed}
     parts = [
         (name, *part)
@@ -63,6 +64,21 @@ def add_changes(
     name_grown_lines(report, changed, workers)
     report.changes = [change for each in found.values() for change in each.changes]
     report.base = Comparison(commit=revision.commit, tests=[_compared(each, found) for each in baselines])
+
+
+def _with_lines(changed: Mapping[str, tuple[Build, Build]], workers: Workers) -> dict[str, tuple[Build, Build]]:
+    """Several comparisons need each side as it is written, so those are built once, and side by side."""
+
+    def programs(build: Build) -> Mapping[ProgramKey, Program | ShotgateError]:
+        return build.including([as_written(build, Basis())]).programs
+
+    sides = [build for pair in changed.values() for build in pair]
+    tasks = [task_for(build.test, functools.partial(programs, build), shares_worker=True) for build in sides]
+    built = [
+        build if isinstance(found, ShotgateError) else replace(build, programs=found)
+        for build, found in zip(sides, workers.map("Compiling with lines", tasks), strict=True)
+    ]
+    return dict(zip(changed, zip(built[::2], built[1::2], strict=True), strict=True))
 
 
 def _compared(baseline: Baseline, found: Mapping[str, _Found]) -> ComparedTest:
@@ -141,7 +157,10 @@ def _outcomes(base: Build, head: Build) -> _Found:
 
 def _counts(base: Build, head: Build) -> _Found:
     """A program that returns its qubits has the read-out compiled in, so Z is preferred: it adds no gates."""
-    basis = min((key.basis for key in head.programs if key.against is None), key=lambda basis: not basis.is_z)
+    basis = min(
+        (key.basis for key in head.programs if key.against is None and not key.with_lines),
+        key=lambda basis: not basis.is_z,
+    )
     before, after = costs_of(base, basis, with_turns=True), costs_of(head, basis, with_turns=True)
     figures: dict[str, tuple[Average, Average]] = {}
     for name in NOUNS:

@@ -1,5 +1,6 @@
 """However a run ends, it leaves no process or temporary folder, and no file changed."""
 
+import functools
 import os
 import signal
 import subprocess
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from shotgate._workers import inside
+from shotgate._workers.pool import Task, Workers
 from tests.support import BELL, HALVES, ROOT, tvd
 
 ENDLESS = BELL.replace("h(a)", "while not project_z(a): pass")
@@ -110,3 +113,31 @@ def test_an_interrupt_keeps_the_verdicts_of_mutants(project, scratch):
             os.kill(process.pid, signal.SIGINT)
         output = process.stdout.read()
     assert [line.split()[:2] for line in output.splitlines() if "t:" in line] == [["CAUGHT", "t:quick"]]
+
+
+def test_a_timeout_says_what_was_done_and_blames_only_a_shot_that_never_ends():
+    def slow(*, sticks):
+        for _ in range(5):
+            inside.pulse().count(1)
+        while True:
+            inside.pulse().await_shot(waiting=True)
+            time.sleep(100 if sticks else 0.001)
+            inside.pulse().count(1)
+
+    with Workers() as workers:
+        stuck, busy = workers.map(
+            "Noisy pass", [Task(functools.partial(slow, sticks=each), 2) for each in (True, False)]
+        )
+    assert "The phase was noisy pass, and 5 shots had ended." in stuck.message
+    assert ("endless loop" in stuck.help, "endless loop" in busy.help) == (True, False)
+
+
+def test_a_task_that_ends_its_worker_spares_the_rest_of_its_group():
+    def task(number):
+        return os._exit(3) if number == 1 else (number, os.getpid())
+
+    with Workers(1) as workers:
+        first, crashed, *rest = workers.map("", [Task(functools.partial(task, n), 60, group="rows") for n in range(16)])
+    assert "exited with code 3" in crashed.message
+    assert [number for number, _ in (first, *rest)] == [0, *range(2, 16)]
+    assert len({pid for _, pid in rest}) == 4
