@@ -43,6 +43,15 @@ CLIFFT_OPERATION, CLIFFT_AMPLITUDE = 2e-9, 5e-11
 # Counting one shot's record in NumPy.
 CLIFFT_COUNTING = 1e-7
 
+# What sampling in bulk costs.
+
+# Importing Stim and setting out; and finding the symptoms at one operation.
+BULK_SETUP, BULK_OPERATION = 0.25, 3e-5
+# One row, and each of its bits: plain, or through a decoder. One strike of a fault. Making a row into a Shot.
+BULK_ROW, BULK_BIT, DECODED_BIT, STRIKE, SHOT_OBJECT = 2e-7, 2e-9, 4e-8, 2e-7, 2e-5
+# A shot that is dealt by its exact chance. It costs nothing, but counts past ten trillion would lose their precision.
+DEALT_SHOT = 1e-11
+
 # What following a state costs.
 
 # One operation on amplitudes, and each amplitude that a two-qubit gate touches.
@@ -69,6 +78,9 @@ CONE_TENSOR, GREEDY_TRIAL, ANNEALING = 2e-4, 1e-5, 2e-2
 FAULT_LAUNCH, FAULT_SHOT = 0.02, 4e-4
 # One operation on Stim with the plugin; and reading one of a new route into Python and working out its effects.
 FAULT_STIM_GATE, FAULT_ROUTE_OPERATION = 2e-6, 4e-5
+
+# The part of its modelled cost that solving a distribution takes where its traces are known, as in a sweep.
+KNOWN_TRACES_SHARE = 0.25
 
 # How long exact backends may try.
 

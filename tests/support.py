@@ -116,7 +116,8 @@ class Project:
         """In this process, to pay for importing Guppy once."""
         arguments = list(map(str, arguments))
         reports = (
-            arguments[0] in ("run", "calibrate", "mutate", "judge", "merge", "profile") and "--list" not in arguments
+            arguments[0] in ("run", "calibrate", "mutate", "judge", "merge", "profile", "estimate")
+            and "--list" not in arguments
         )
         if reports and "--json" not in arguments:
             arguments += ["--json", str(self.folder.parent / f"{self.folder.name}.json")]

@@ -39,6 +39,8 @@ class Backend(ABC):
     least_allowance: ClassVar[float] = 0.0
     # Whether, when it is asked again with a larger allowance, it goes on from where it stopped.
     resumes: ClassVar[bool] = False
+    # Whether it applies an experiment's decoder itself. It may then leave out the tags that no check reads.
+    decodes: ClassVar[bool] = False
 
     @abstractmethod
     def serves(self, experiment: Experiment, need: Need) -> bool:

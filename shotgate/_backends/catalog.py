@@ -4,6 +4,7 @@ from shotgate._backends.base import Backend
 from shotgate._backends.cones import backends as cones
 from shotgate._backends.equivalence.backend import Cancelling
 from shotgate._backends.faults.backend import InjectedFaults
+from shotgate._backends.faults.distributions import SolvedFaults
 from shotgate._backends.outcomes import clifft, ideal_exact, noisy_exact, selene, traced_counts
 from shotgate._backends.states import (
     discards,
@@ -15,12 +16,16 @@ from shotgate._backends.states import (
     registers,
     stabilizers,
 )
+from shotgate._backends.symptoms.outcomes import Bulk, BulkExact
+from shotgate._backends.symptoms.sweeping import SymptomFaults
 
 BACKENDS: tuple[Backend, ...] = (
     traced_counts.StraightCounts(),
     ideal_exact.IdealExact(),
     noisy_exact.NoisyExact(),
+    BulkExact(),
     selene.Selene(),
+    Bulk(),
     clifft.Clifft(),
     traced_counts.ProbedCounts(),
     registers.CompiledRegisters(),
@@ -36,4 +41,6 @@ BACKENDS: tuple[Backend, ...] = (
     images.AmplitudeImages(),
     discards.AmplitudeDiscards(),
     InjectedFaults(),
+    SolvedFaults(),
+    SymptomFaults(),
 )

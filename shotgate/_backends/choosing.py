@@ -8,12 +8,14 @@ from typing import NamedTuple
 from shotgate import _cost_model as cost_model
 from shotgate._backends.base import Backend, Declined
 from shotgate._backends.catalog import BACKENDS
+from shotgate._backends.decoding import decode, decoded_reports
 from shotgate._backends.handing_over import explained, not_exact
 from shotgate._backends.outcomes.possible_reports import PILOT_SIZES, possible_reports
 from shotgate._backends.reusing import cost_of, produced
 from shotgate._errors import OutOfReach, ShotgateError
 from shotgate._model.evidence import Distribution, Evidence, Outcomes, Shots
-from shotgate._model.experiment import Experiment, Need, NeedOutcomes
+from shotgate._model.experiment import Experiment, Need, NeedOutcomes, NeedParities
+from shotgate._model.faults import NeedFaults
 from shotgate._selene.reuse import remembered
 from shotgate._selene.tracing import unproved_readout
 
@@ -28,11 +30,17 @@ class _Offer(NamedTuple):
 
 def gather(experiment: Experiment, need: Need) -> Evidence:
     """The evidence: exact if that is sound and costs under half of what sampling would, and sampled otherwise."""
+    if not isinstance(need, NeedOutcomes | NeedFaults | NeedParities):
+        experiment = experiment.undecoded
     evidence = _gather(experiment, need)
+    if experiment.decoder:
+        decode(evidence, experiment.decoder)
     if isinstance(evidence, Outcomes):
-        shows_all = isinstance(evidence, Distribution) and experiment.noise is None
+        shows_all, raw = isinstance(evidence, Distribution) and experiment.noise is None, experiment.undecoded
         evidence.possible = possible_reports(experiment, None if shows_all else _pilot)
-        evidence.unproved = remembered(lambda: unproved_readout(experiment), "unproved read-out", experiment)
+        if experiment.decoder:
+            evidence.possible = decoded_reports(evidence.possible, experiment.decoder)
+        evidence.unproved = remembered(lambda: unproved_readout(raw), "unproved read-out", raw)
         if computed := evidence.computed():
             computed.possible = evidence.possible
     return evidence
@@ -41,8 +49,10 @@ def gather(experiment: Experiment, need: Need) -> Evidence:
 def _pilot(experiment: Experiment) -> Shots:
     need = NeedOutcomes(shots=PILOT_SIZES[-1])
     offers, _ = _offers(experiment, need, _serving(experiment, need, exact=False))
-    shots = offers[0].backend.produce(experiment, need, math.inf)
+    shots = produced(offers[0].backend, experiment, need, math.inf)
     assert isinstance(shots, Shots)
+    if experiment.decoder:
+        decode(shots, experiment.decoder)
     return shots
 
 

@@ -9,6 +9,7 @@ from shotgate._errors import ShotgateError
 from shotgate._model.evidence import Distribution, Evidence, OperationCounts, Shots
 from shotgate._model.experiment import Experiment
 from shotgate._model.finding import StatisticalNote
+from shotgate._model.limits import QUBIT_LIMITS
 
 # Where paths were left unvisited, this many shots are drawn even if the checks need fewer. A panic in 1% of shots
 # then escapes once in a thousand runs. Slow programs get fewer.
@@ -41,7 +42,7 @@ def explained(
         note = f"Sampled, because {unsolved.reason}{left_over}."
         # What wasn't visited bears on the verdict, so it is no aside.
         evidence.notes.append(note if left_over else StatisticalNote(note))
-    if experiment.noise and isinstance(evidence, Shots):
+    if experiment.noise and isinstance(evidence, Shots) and evidence.simulator in QUBIT_LIMITS:
         reasons = [refusal.reason for refusal in refusals if not unsolved or refusal.reason != unsolved.reason]
         evidence.notes += [f"Selene drew every shot, because {reason}." for reason in reasons]
     if experiment.program.binary.traits.reads_shot_number:

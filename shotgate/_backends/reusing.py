@@ -61,6 +61,7 @@ def answered[Question, Answer](
 
 def cost_of(backend: Backend, experiment: Experiment, need: Need, ceiling: float) -> float:
     """`Backend.cost`."""
+    experiment = experiment if backend.decodes else experiment.undecoded
     if not backend.exact:
         return backend.cost(experiment, need, ceiling)
     return _asking("cost", functools.partial(backend.cost, ceiling=ceiling), backend, experiment, need, ceiling)
@@ -68,6 +69,7 @@ def cost_of(backend: Backend, experiment: Experiment, need: Need, ceiling: float
 
 def produced(backend: Backend, experiment: Experiment, need: Need, allowance: float) -> Evidence:
     """`Backend.produce`. A stream of shots isn't finished, so its backend keeps it as it is read."""
+    experiment = experiment if backend.decodes else experiment.undecoded
     if not backend.resumes:
         return _asking(
             "evidence", functools.partial(backend.produce, allowance=allowance), backend, experiment, need, allowance

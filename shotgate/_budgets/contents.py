@@ -9,8 +9,10 @@ from shotgate._engine.evaluating import Pass
 from shotgate._engine.programs import Build
 from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
+from shotgate._model.subject import Specification
+from shotgate._sources.code_digests import code_digest
 from shotgate._sources.specifications import specifications_in
-from shotgate._suite.meaning import content_digest
+from shotgate._suite.meaning import content_digest, value_digest
 from shotgate._suite.model import Assertion
 from shotgate._workers.pool import Workers
 
@@ -21,7 +23,8 @@ def with_contents(builds: Sequence[Build], workers: Workers) -> list[Build]:
         (build, assertion)
         for build in builds
         for assertion in build.test.assertions
-        if build.test.settings.noise and assertion.check.has_budget and specifications_in(assertion.check)
+        if build.test.settings.noise and assertion.check.has_budget
+        if specifications_in(assertion.check) or build.test.settings.decode
     ]
     tasks = [task_for(build.test, functools.partial(_contents, build, each)) for build, each in wanted]
     names = [(build.test.name, each.name) for build, each in wanted]
@@ -32,7 +35,13 @@ def with_contents(builds: Sequence[Build], workers: Workers) -> list[Build]:
 def _contents(build: Build, assertion: Assertion) -> dict[str, str]:
     subject = Pass(build=build, assertions=()).subject()
     specifications = specifications_in(assertion.check)
-    return {key: content_digest(key, value_of(each, key, subject)) for key, each in specifications.items()}
+    contents = {key: content_digest(key, value_of(each, key, subject)) for key, each in specifications.items()}
+    if isinstance(decode := build.test.settings.decode, Specification):
+        with subject.opened(decode, "decode") as function:
+            contents["decode"] = code_digest(function)
+    elif decode:
+        contents["decode"] = value_digest(decode.model_dump())
+    return contents
 
 
 def _told(build: Build, found: Mapping[tuple[str, str], dict[str, str] | ShotgateError]) -> Build:

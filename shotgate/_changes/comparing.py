@@ -1,8 +1,9 @@
 """Finding what changed in each test whose program differs from the base's. No change fails the gate here."""
 
 import functools
+import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from shotgate import _cost_model as cost_model
@@ -29,6 +30,7 @@ from shotgate._selene.straight import is_beyond_simulators
 from shotgate._sources.revision import Revision
 from shotgate._stats.evidence import with_rounding
 from shotgate._stats.moved import Weighed, distance_beyond_error
+from shotgate._suite.meaning import settings_digests
 from shotgate._suite.model import SuiteTest
 from shotgate._workers.pool import Workers
 
@@ -37,6 +39,8 @@ from shotgate._workers.pool import Workers
 class _Found:
     changes: list[Change] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Whether the two are proved the same, so that their outcomes needn't be compared.
+    is_proved: bool = False
 
 
 def add_changes(
@@ -47,13 +51,13 @@ def add_changes(
     changed = {each.head.test.name: (each.base, each.head) for each in baselines if each.base}
     changed = _with_lines(changed, workers)
     found = {name: _Found() for name in changed}
-    parts = [
-        (name, *part)
-        for name in changed
-        for part in (("Circuits", _circuits), ("Outcomes", _outcomes), ("Counts", _counts))
-    ]
-    tasks = [task_for(changed[name][1].test, functools.partial(run, *changed[name])) for name, _, run in parts]
-    for (name, subject, _), part in zip(parts, workers.map("Comparing", tasks), strict=True):
+    first = _parts(
+        [(name, *part) for name in changed for part in (("Circuits", _circuits), ("Counts", _counts))], changed, workers
+    )
+    unproved = [name for name in changed if not (isinstance(its := first[name, "Circuits"], _Found) and its.is_proved)]
+    parts = first | _parts([(name, "Outcomes", _outcomes) for name in unproved], changed, workers)
+    for name, subject in itertools.product(changed, ("Circuits", "Outcomes", "Counts")):
+        part = parts.get((name, subject), _Found())
         if isinstance(part, ShotgateError):
             part = _Found(notes=[f"{subject} weren't compared: {reason(part, revision)}"])
         found[name].changes += part.changes
@@ -64,6 +68,16 @@ def add_changes(
     name_grown_lines(report, changed, workers)
     report.changes = [change for each in found.values() for change in each.changes]
     report.base = Comparison(commit=revision.commit, tests=[_compared(each, found) for each in baselines])
+
+
+def _parts(
+    parts: Sequence[tuple[str, str, Callable[[Build, Build], _Found]]],
+    changed: Mapping[str, tuple[Build, Build]],
+    workers: Workers,
+) -> dict[tuple[str, str], _Found | ShotgateError]:
+    """What each comparison finds, by its test's name and its subject."""
+    tasks = [task_for(changed[name][1].test, functools.partial(run, *changed[name])) for name, _, run in parts]
+    return {part[:2]: found for part, found in zip(parts, workers.map("Comparing", tasks), strict=True)}
 
 
 def _with_lines(changed: Mapping[str, tuple[Build, Build]], workers: Workers) -> dict[str, tuple[Build, Build]]:
@@ -107,11 +121,21 @@ def _circuits(base: Build, head: Build) -> _Found:
         return _Found()
     if found.upper <= limit:
         drawn = f", on the draws of each of {found.drawn:,} shots" if found.drawn else ""
-        return _Found(notes=[f"It is proved the same as the base's{drawn}."])
+        return _Found(
+            notes=[f"It is proved the same as the base's{drawn}."], is_proved=not drawn and _reads_alike(base, head)
+        )
     change = Change(test=head.test.name, quantity="circuit", before=0, after=significant(found.upper, 9))
     lead = "It differs from the base's." if found.lower > limit else "It couldn't be shown to do what the base's does."
     words = " ".join(filter(None, [lead, found.witness, *found.hints]))
     return _Found([change], [reason(ShotgateError(words), base.revision) if base.revision else words])
+
+
+def _reads_alike(base: Build, head: Build) -> bool:
+    """Whether the same operator gives the same outcomes on both sides."""
+    names = ("inputs", "endian", "registers")
+    return not head.test.settings.decode and settings_digests(base.test.settings, names) == settings_digests(
+        head.test.settings, names
+    )
 
 
 def _views(test: SuiteTest) -> list[tuple[WrittenBasis, OutcomeView]]:

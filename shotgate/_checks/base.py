@@ -55,6 +55,8 @@ class Context:
     explain: bool = True
     # For `decide`: a FAIL stands even where the outcomes don't have the shape that the check expects.
     any_shape_fails: bool = False
+    # Set to measure and not to judge: sampling then ends once the interval is within this share of the value.
+    precision: float | None = None
     # None where there is no program.
     subject: Subject | None = None
 

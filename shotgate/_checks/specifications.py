@@ -18,7 +18,8 @@ from shotgate._model.subject import Specification, Subject
 _NAMED = re.compile(r".+:[\w.]+|.+\.(npy|json|qasm|hugr|ll|bc)", re.IGNORECASE)
 
 
-def _specification(value: Any) -> Specification:
+def read_specification(value: Any) -> Specification:
+    """What a suite wrote, or a Python value, as a Specification."""
     if isinstance(value, Specification):
         return value
     if isinstance(value, str):
@@ -42,7 +43,7 @@ def _identity(specification: Specification) -> str:
 
 SpecificationField = Annotated[
     Specification,
-    PlainValidator(_specification),
+    PlainValidator(read_specification),
     PlainSerializer(_identity),
     WithJsonSchema({"type": ["string", "array", "object"]}),
 ]

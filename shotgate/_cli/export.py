@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -9,22 +9,26 @@ from shotgate._cli import options
 @click.command("export")
 @options.paths
 @click.option("--test", "name", metavar="NAME", required=True, help="The test whose program is written.")
-@click.option("--qasm", "file", type=options.FILE, required=True, help="Write its native circuit, as OpenQASM 2.")
+@click.option("--qasm", type=options.FILE, help="Write its native circuit, as OpenQASM 2.")
+@click.option("--stim", type=options.FILE, help="Write it for Stim, with its noise, detectors and observables.")
 def command(**given: Any) -> int:
     """Write out the circuit of a program that no measurement steers."""
     from shotgate._cli.session import plan_from, show_error, working
-    from shotgate._commands.export import export_qasm
+    from shotgate._commands.export import export
     from shotgate._errors import ShotgateError
     from shotgate._files import shown, write_atomically
 
-    file: Path = given["file"]
+    if (given["qasm"] is None) == (given["stim"] is None):
+        raise click.UsageError("Give either --qasm FILE or --stim FILE.")
+    kind: Literal["qasm", "stim"] = "qasm" if given["qasm"] else "stim"
+    file: Path = given[kind]
     try:
         with working(given) as workers:
             plan = plan_from(given, workers)
             inputs = (each for test in plan.known.values() for each in (test.location.file, test.program.file))
             if file.resolve() in {each.resolve() for each in inputs if each}:
                 raise ShotgateError(f"{shown(file)} is an input, and won't be overwritten.", help="Name another file.")
-            write_atomically(file, export_qasm(plan, given["name"], workers).encode())
+            write_atomically(file, export(plan, given["name"], kind, workers).encode())
     except ShotgateError as error:
         return show_error(error)
     except OSError as error:

@@ -20,6 +20,13 @@ def _basis(_: click.Context, __: click.Parameter, text: str) -> str | dict[str, 
     "--basis", default="Z", show_default=True, callback=_basis, help="The basis that the shots were measured in."
 )
 @click.option("--noise", is_flag=True, help="Judge against `noisy` limits and budgets.")
+@click.option(
+    "--bit-order",
+    type=click.Choice(["left", "right"]),
+    default="left",
+    show_default=True,
+    help="Where bit 0 is in each register's strings. Quantinuum's H-series saves right.",
+)
 @options.strict
 @options.budgets
 @options.seed
@@ -32,5 +39,7 @@ def command(**given: Any) -> int:
     from shotgate._suite.budgets import DEFAULT_BUDGETS
 
     budgets = given["budgets"] or (DEFAULT_BUDGETS if given["noise"] else None)
-    judging = Judging(given["test"], given["results"], given["basis"], budgets)
-    return deliver(given, Report(command="judge"), lambda workers: judge_recording(plan_from(given, workers), judging))
+    judging = Judging(given["test"], given["results"], given["basis"], budgets, given["bit_order"])
+    return deliver(
+        given, Report(command="judge"), lambda workers: judge_recording(plan_from(given, workers), judging, workers)
+    )

@@ -8,13 +8,42 @@ import sys
 
 import click
 
-from shotgate._cli import calibrate, completion, export, init, judge, merge, mutate, profile, run, update, validate
+from shotgate._cli import (
+    calibrate,
+    completion,
+    estimate,
+    export,
+    init,
+    judge,
+    merge,
+    mutate,
+    profile,
+    run,
+    update,
+    validate,
+)
 from shotgate._report.inert import inert_output
 
 INTERRUPTED = 130
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+_BY_TASK = {
+    "Write a suite": (init, update, validate),
+    "Gate": (run, calibrate, mutate, merge),
+    "Measure": (profile, estimate),
+    "Work with other tools": (export, judge, completion),
+}
+
+
+class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for task, modules in _BY_TASK.items():
+            commands = (module.command for module in modules)
+            with formatter.section(task):
+                formatter.write_dl([(f"{each.name:<10}", each.get_short_help_str(80)) for each in commands])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="shotgate-guppy", prog_name="shotgate")
 @click.pass_context
 def shotgate(context: click.Context) -> None:
@@ -26,8 +55,9 @@ def shotgate(context: click.Context) -> None:
     context.with_resource(inert_output())
 
 
-for _module in (run, update, calibrate, mutate, profile, init, export, judge, merge, validate, completion):
-    shotgate.add_command(_module.command)
+for _modules in _BY_TASK.values():
+    for _module in _modules:
+        shotgate.add_command(_module.command)
 
 
 def main() -> None:

@@ -51,13 +51,14 @@ strict = click.option("--strict", is_flag=True, help="Fail on any weak test.")
 # Eager, so that --shard can tell whether it was random.
 seed = click.option("--seed", metavar="N|random", callback=_seed, is_eager=True, help="Override every test's seed.")
 jobs = click.option("--jobs", "-j", type=click.IntRange(min=1), help="Worker processes.  [default: every core]")
+method = click.option("--method", type=click.Choice(["auto", "sampled", "exact"]), help="Override every test's method.")
 fresh = click.option("--fresh", is_flag=True, help="Ignore cached evidence.")
 budgets = click.option("--budgets", type=FILE, help="The budgets file.  [default: budgets.json]")
 selection = combine(
     paths,
     keyword,
     seed,
-    click.option("--method", type=click.Choice(["auto", "sampled", "exact"]), help="Override every test's method."),
+    method,
     click.option("--shard", metavar="I/N", callback=_shard, help="Do the Ith of N parts, from 1."),
     jobs,
     fresh,

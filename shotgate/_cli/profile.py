@@ -12,6 +12,7 @@ from shotgate._cli import options
 @options.keyword
 @options.seed
 @options.jobs
+@options.fresh
 @options.reports
 def command(**given: Any) -> int:
     """Show what each function and line costs, dearest first."""

@@ -1,34 +1,57 @@
 """Writing a test's program out for other tools."""
 
 import functools
+from typing import Literal
 
 from shotgate._authoring.saved_circuits import saved_circuit
+from shotgate._backends.symptoms.layout import clifford_circuit
+from shotgate._backends.symptoms.stim_circuits import stim_text
 from shotgate._checks.values import suggestion
+from shotgate._engine.decoders import located_syndromes
 from shotgate._engine.planning import Plan
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
+from shotgate._model.basis import Basis
+from shotgate._model.experiment import Experiment
+from shotgate._model.noise import PauliNoise
 from shotgate._model.state_questions import NeedRegisters
 from shotgate._sources.guppy.warming import warm_up
+from shotgate._suite.decoding import SinterDecoding
 from shotgate._suite.model import SuiteTest
 from shotgate._workers.pool import Workers
 
 
-def export_qasm(plan: Plan, name: str, workers: Workers) -> str:
-    """The native circuit of the test's program, as OpenQASM 2. Raises if anything may steer it."""
+def export(plan: Plan, name: str, kind: Literal["qasm", "stim"], workers: Workers) -> str:
+    """The native circuit of the test's program: as OpenQASM 2, or with its noise for Stim. Nothing may steer it."""
     if name not in plan.known:
         if plan.errors and not plan.known:
             raise ShotgateError(plan.errors[0].message, help=plan.errors[0].help)
         raise ShotgateError(f"There is no test `{name}`.", help=suggestion(name, plan.known, "tests"))
     test = plan.known[name]
     warm_up()
-    [found] = workers.map("Tracing", [task_for(test, functools.partial(_text, test))])
+    [found] = workers.map("Tracing", [task_for(test, functools.partial(_qasm if kind == "qasm" else _stim, test))])
     if isinstance(found, ShotgateError):
         raise test.locate(found)
     return found
 
 
-def _text(test: SuiteTest) -> str:
+def _stim(test: SuiteTest) -> str:
+    if not isinstance(noise := test.settings.noise or PauliNoise(), PauliNoise):
+        raise ShotgateError("Stim takes only noise that is made of Pauli errors.", help="Change it.", field=("noise",))
+    build = Build(test=test).including([key := ProgramKey(Basis())])
+    experiment, notes = Experiment(program=build.program(key)), []
+    if len(set(noise.misreads)) > 1:
+        notes.append("Stim's read-out errs alike both ways, so each measurement has the mean of the two rates.")
+    if isinstance(decode := test.settings.decode, SinterDecoding):
+        text = located_syndromes(build, key, experiment, decode).text(noise)
+    else:
+        notes.append("It has no detectors, as the test's `decode` names none.")
+        text = stim_text(clifford_circuit(experiment).operations, noise)
+    return "".join(f"# {note}\n" for note in notes) + text
+
+
+def _qasm(test: SuiteTest) -> str:
     build = Build(test=test).including([key := ProgramKey.of(NeedRegisters())])
     if reason := build.program(key).binary.traits.why_not_straight:
         message = f"The program isn't proved to be one fixed circuit: {reason}."

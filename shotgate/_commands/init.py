@@ -35,6 +35,8 @@ from shotgate._suite.schema import SCHEMA_URL
 from shotgate._workers.pool import Task, Workers
 
 _MUTANTS_TRIED = 24
+# The one that runs Guppy programs.
+_MACHINE = "helios-1"
 _HEADER = f"""\
 # yaml-language-server: $schema={SCHEMA_URL}
 #
@@ -88,6 +90,7 @@ def draft_suite(program: str, arguments: Mapping[str, Any], output: Path | None,
         raise ShotgateError(f"{shown(file)} already exists.", help="Choose another name with --output.")
     place = _relative(ref.file, file) if ref.file else ref.module
     entry: Fields = {"name": name, "program": f"{place}:{ref.name}"} | ({"args": dict(arguments)} if arguments else {})
+    entry["noise"] = _MACHINE
 
     def test_of(fields: Fields) -> SuiteTest:
         # A test must have an assertion before it can be observed.

@@ -1,8 +1,13 @@
 """Judging a test on shots that were recorded elsewhere."""
 
+import contextlib
+import functools
 import shlex
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -21,12 +26,15 @@ from shotgate._files import shown
 from shotgate._model.basis import WrittenBasis, basis_label
 from shotgate._model.evidence import PossibleReports, Shots, drawing_without_replacement
 from shotgate._model.finding import Finding, StatisticalNote
-from shotgate._model.outcomes import PANIC
+from shotgate._model.outcomes import PANIC, Shot
+from shotgate._recordings.bit_order import has_strings, with_strings_reversed
 from shotgate._recordings.reading import Recording, read_recording
-from shotgate._recordings.recorded_shots import recorded_shots
+from shotgate._recordings.recorded_shots import recorded_shots, whole_shots
 from shotgate._report.model import Problem, Report, Stage
+from shotgate._stats.sequential import Verdict
 from shotgate._suite.budgets import Budget
 from shotgate._suite.model import Assertion, SuiteTest
+from shotgate._workers.pool import Workers
 
 # NumPy deals out no more than this.
 _MOST_SHOTS = 10**9
@@ -42,17 +50,25 @@ class Judging:
     basis: WrittenBasis = "Z"
     # The file for noisy limits, or None for the ideal ones.
     budgets: Path | None = None
+    # Where bit 0 is in each register's strings.
+    bit_order: Literal["left", "right"] = "left"
 
 
-def judge_recording(plan: Plan, options: Judging) -> Report:
+def judge_recording(plan: Plan, options: Judging, workers: Workers) -> Report:
     """Judge each check of one test that these shots can serve."""
     report = plan.new_report(Report(command="judge"))
     if (test := plan.known.get(options.test)) is None:
         hint = suggestion(options.test, plan.known, "tests") if plan.known else None
         report.errors.append(Problem(message=f"There is no test `{options.test}`.", help=hint))
         return report
-    recording = read_recording(options.results)
+    recording = _in_order(read_recording(options.results), options)
     _require_stated_basis(recording, options)
+    decoded = None
+    if test.settings.decode:
+        # Only a decoder makes this command import Guppy.
+        from shotgate._commands.decode_recording import decoded_recording
+
+        test, decoded = decoded_recording(test, whole_shots(recording, options.results), workers)
     stage: Stage = "noisy" if options.budgets else "ideal"
     usable, by_check = [], dict[str, Budget]()
     for assertion in test.assertions:
@@ -71,19 +87,45 @@ def judge_recording(plan: Plan, options: Judging) -> Report:
     for assertion in usable:
         budget = by_check.get(assertion.name)
         try:
-            finding = _judge(test, assertion, budget, recording, options)
+            judged = functools.partial(_judge, test, assertion, budget, options=options, decoded=decoded)
+            finding = judged(recording)
         except ShotgateError as error:
             report.errors.append(Problem.of(test.locate(error, assertion), test.name))
             report.checks.append(check_result(test, assertion, stage, failed=True))
         else:
             stopped = StatisticalNote(f"It stopped after {finding.shots:,} of the {total:,} shots recorded.")
             notes = [stopped] if finding.shots < total else []
+            if finding.verdict is Verdict.FAIL and decoded is None:
+                finding = _with_order_hint(finding, judged, recording, options)
             report.checks.append(check_result(test, assertion, stage, finding, budget=budget, notes=notes))
             report.warnings += weak_check(test, assertion, finding)
     report.warnings += blind_test(test, report.checks)
     order = [assertion.name for assertion in test.assertions]
     report.checks.sort(key=lambda check: order.index(check.name))
     return report.finished()
+
+
+def _in_order(recording: Recording, options: Judging) -> Recording:
+    if options.bit_order == "left":
+        return recording
+    if not has_strings(recording):
+        message = f"--bit-order is for strings of bits, and {shown(options.results)} gives each bit its index."
+        raise ShotgateError(message, help="Leave it out.", location=Location(options.results, 0))
+    return with_strings_reversed(recording)
+
+
+def _with_order_hint(
+    finding: Finding, judged: Callable[[Recording], Finding], recording: Recording, options: Judging
+) -> Finding:
+    """Say so if the failure goes away with each register read from its other end."""
+    with contextlib.suppress(ShotgateError):
+        if has_strings(recording) and judged(with_strings_reversed(recording)).verdict is not Verdict.FAIL:
+            hints = {
+                "left": "It wouldn't fail with `--bit-order right`, which is how Quantinuum's H-series saves bits.",
+                "right": "It wouldn't fail with `--bit-order left`.",
+            }
+            return replace(finding, notes=(*finding.notes, hints[options.bit_order]))
+    return finding
 
 
 def _same_basis(first: WrittenBasis, second: WrittenBasis) -> bool:
@@ -115,14 +157,19 @@ def _unusable(check: Check, options: Judging) -> str | None:
 
 
 def _judge(
-    test: SuiteTest, assertion: Assertion, budget: Budget | None, recording: Recording, options: Judging
+    test: SuiteTest,
+    assertion: Assertion,
+    budget: Budget | None,
+    recording: Recording,
+    options: Judging,
+    decoded: Counter[Shot] | None,
 ) -> Finding:
     check, file = assertion.check, options.results
     assert isinstance(check, OutcomeCheck)
     # Counts are of the test's own outcomes, so its `outputs` have already been applied.
     if recording.counts and check.outputs == test.settings.outputs:
         check = check.model_copy(update={"outputs": None})
-    recorded = +recorded_shots(check, recording, file)
+    recorded = +(recorded_shots(check, recording, file) if decoded is None else decoded)
     if test.settings.panics == "error" and any(shot.ending == PANIC for shot in recorded):
         raise ShotgateError(
             f"Some shots in {shown(file)} panicked.", help="Set `panics: count` if that is expected.", field=("panics",)

@@ -73,7 +73,11 @@ def _lines(test: SuiteTest, options: Profiling) -> tuple[ProgramProfile, list[Li
         check, gauge, note = _gauge(build, options.check)
         names, notes = [*names, "faults"], [*notes, note]
     elif options.noise:
-        notes.append("Faults and harm are known only for depolarizing noise." if noise else "It has `noise: false`.")
+        notes.append(
+            "Faults and harm are known only for noise that is made of Pauli errors."
+            if noise
+            else "It has `noise: false`."
+        )
     calls = {*costs.by_calls, *(gauge.calls if gauge else ())} - {()}
 
     def rows(key: Callable[[Location], Hashable]) -> list[LineProfile]:

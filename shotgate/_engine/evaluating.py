@@ -9,6 +9,7 @@ from shotgate._backends.choosing import gather
 from shotgate._checks.base import Context
 from shotgate._engine.built_subject import BuiltSubject
 from shotgate._engine.contexts import context_for
+from shotgate._engine.decoders import decoder_for, tags_read
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._errors import NothingCounted, ProgramPanicked, ShotgateError
 from shotgate._model.evidence import Evidence
@@ -36,6 +37,8 @@ class Pass:
     explain: bool = True
     # True when a failure needs no lines, which take another build.
     quiet: bool = False
+    # Set to measure each check's value to within this share, and not to judge it.
+    precision: float | None = None
 
     @property
     def test(self) -> SuiteTest:
@@ -47,6 +50,7 @@ class Pass:
         return replace(
             context_for(self.test, assertion, self.budgets.get(assertion.name), noisy=self.stage == "noisy"),
             explain=self.explain,
+            precision=self.precision,
             subject=self.subject(purpose),
         )
 
@@ -61,7 +65,7 @@ class Pass:
         test, program = self.test, self.build.program(ProgramKey.of(need))
         settings = (test.references[need.against] if need.against else test).settings
         shifted = need.against is not None and program.binary.traits.reads_shot_number
-        return Experiment(
+        experiment = Experiment(
             program=program,
             basis=need.basis if program.returned is None else need.basis.beyond_returned(program.returned),
             # The reference is the specification, so it is never noisy.
@@ -73,6 +77,10 @@ class Pass:
             counts_panics=settings.panics == "count",
             endian=settings.endian,
         )
+        decoder = decoder_for(self.build, ProgramKey.of(need), experiment)
+        # A pass with no assertions is a survey, which looks at tags that no check may read yet.
+        checks = [each.check for each in (*self.assertions, *test.assertions)] if self.assertions else []
+        return replace(experiment, decoder=decoder, tags_read=tags_read(checks))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,7 +22,7 @@ from shotgate._model.experiment import Experiment, NeedCounts
 from shotgate._model.lines import CallStack, Frame, no_lines, why_no_line
 from shotgate._model.noise import PauliNoise
 from shotgate._model.program import Program
-from shotgate._quantum.channels import noise_at
+from shotgate._quantum.channels import OperationNoise, noise_along
 from shotgate._quantum.gates import turn_count
 from shotgate._selene.call_stacks import call_stacks
 from shotgate._selene.replaying import Script, replayer_for
@@ -80,13 +80,14 @@ def line_costs(build: Build, basis: Basis | None = None, noise: PauliNoise | Non
     for script, trace, stacks in zip(
         scripts, replayer_for(program).run(scripts), call_stacks(program, scripts), strict=True
     ):
-        operations = (
-            (id(stack), kind, angles) for stack, (kind, _, angles) in zip(stacks, trace.circuit.operations, strict=True)
-        )
+        operations = trace.circuit.operations
+        errors = noise_along(operations, noise) if noise else [None] * len(operations)
+        steps = zip(stacks, operations, errors, strict=True)
         calls = {id(stack): stack for stack in stacks}
-        for (stack, kind, angles), count in Counter(operations).items():
+        alike = Counter((id(stack), kind, angles, its) for stack, (kind, _, angles), its in steps)
+        for (stack, kind, angles, its), count in alike.items():
             figures = by_calls[own_calls(calls[stack], program)]
-            for name, value in _figures(kind, angles, noise).items():
+            for name, value in _figures(kind, angles, its).items():
                 figures[name] += value * count * chances[script] / total
     return LineCosts(by_calls=dict(by_calls), shots=shots, notes=notes)
 
@@ -103,7 +104,7 @@ def _paths(experiment: Experiment, need: NeedCounts) -> tuple[dict[Script, float
     return {Script(shot.record, shot.number): 1.0 for shot in shots}, len(shots), counts.notes
 
 
-def _figures(kind: Kind, angles: tuple[float, ...], noise: PauliNoise | None) -> dict[str, float]:
+def _figures(kind: Kind, angles: tuple[float, ...], errors: OperationNoise | None) -> dict[str, float]:
     pairs, measurements = int(kind in (Kind.RZZ, Kind.RPP)), int(kind is Kind.MEASURE)
     units = billed_units(
         turns=kind is Kind.RXY, two_qubit_gates=pairs, resets=kind is Kind.RESET, measurements=measurements
@@ -116,8 +117,8 @@ def _figures(kind: Kind, angles: tuple[float, ...], noise: PauliNoise | None) ->
     }
     if turn := turn_count(kind, angles):
         figures[turn] = 1
-    if noise:
-        figures["faults"] = noise_at(kind, noise).faults
+    if errors is not None:
+        figures["faults"] = errors.faults
     return figures
 
 

@@ -23,7 +23,7 @@ from shotgate._model.finding import Finding
 from shotgate._report.model import CheckResult, Problem
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import Assertion
-from shotgate._suite.noise import HELIOS
+from shotgate._suite.noise import note_on
 from shotgate._workers.pool import Workers
 
 
@@ -128,5 +128,5 @@ def _noise_notes(job: Pass, assertion: Assertion, judgement: Judgement) -> Itera
         yield from filter(None, [growth(budget.operations, typical_counts(program))])
     if failed and budget:
         yield "If the change is intended, accept it with `shotgate calibrate`."
-    if job.stage == "noisy" and job.test.settings.noise == HELIOS:
-        yield "The helios noise preset is an approximation, from published average infidelities."
+    if job.stage == "noisy":
+        yield from filter(None, [note_on(job.test.settings.noise)])

@@ -167,6 +167,11 @@ def _normalised(weights: Mapping[str, float]) -> dict[str, float]:
     return {outcome: weight / total for outcome, weight in weights.items()}
 
 
+def _share(value: float) -> float:
+    """To nine decimals, or to as many as a rare outcome takes to show above the simulators' rounding."""
+    return round(value, 9 if value > 1e-6 else 13)
+
+
 def _shares(check: OutcomeCheck, weights: Mapping[Any, float]) -> list[Share]:
     expected = check.expected_shares()
     if check.references():
@@ -180,8 +185,8 @@ def _shares(check: OutcomeCheck, weights: Mapping[Any, float]) -> list[Share]:
     shares = [
         Share(
             outcome=outcome,
-            observed=round(observed.get(outcome, 0.0), 9),
-            expected=round(expected.get(outcome, 0.0), 9) if lists_all or outcome in expected else None,
+            observed=_share(observed.get(outcome, 0.0)),
+            expected=_share(expected.get(outcome, 0.0)) if lists_all or outcome in expected else None,
             unwanted=check.is_unwanted(outcome),
         )
         for outcome in sorted([*named, *others[:_MOST_UNNAMED_OUTCOMES]], key=natural_order)
@@ -190,6 +195,6 @@ def _shares(check: OutcomeCheck, weights: Mapping[Any, float]) -> list[Share]:
         shares = sorted(sorted(shares, key=surprise)[-_MOST_OUTCOMES:], key=lambda share: natural_order(share.outcome))
     if len(others) > _MOST_UNNAMED_OUTCOMES:
         rest = others[_MOST_UNNAMED_OUTCOMES:]
-        mass = round(math.fsum(observed[outcome] for outcome in rest), 9)
+        mass = _share(math.fsum(observed[outcome] for outcome in rest))
         shares.append(Share(outcome=f"({len(rest):,} others)", observed=mass, expected=0.0 if lists_all else None))
     return shares

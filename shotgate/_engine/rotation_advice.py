@@ -36,7 +36,7 @@ def left_in_z(experiment: Experiment, basis: Basis, tags: Sequence[str]) -> tupl
         assert readout is not None
         return readout.tags_left_in_z(), readout.by_tag()
 
-    unrotated, by_tag = remembered(found, "tags left in Z", experiment)
+    unrotated, by_tag = remembered(found, "tags left in Z", experiment.undecoded)
     return [tag for tag in unrotated if tag in tags], by_tag
 
 

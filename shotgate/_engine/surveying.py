@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shotgate import _cost_model as cost_model
 from shotgate._backends.choosing import gather
@@ -32,7 +32,8 @@ def survey(
     """The outcomes in this basis and view, from about that many modelled seconds of shots. For a worker."""
     need = NeedOutcomes(basis=basis, shots=_USUAL_SHOTS)
     job = Pass(build=build.including([ProgramKey.of(need)]), assertions=(), stage=stage)
-    with contextlib.closing(gather(job.experiment(need, purpose), need)) as evidence:
+    tags = view.outputs and frozenset([*view.outputs, *(view.given or ())])
+    with contextlib.closing(gather(replace(job.experiment(need, purpose), tags_read=tags or None), need)) as evidence:
         assert isinstance(evidence, Outcomes)
         if isinstance(evidence, Shots):
             affordable = min(seconds, build.test.settings.timeout * cost_model.SURVEY_SHARE) / evidence.shot_cost

@@ -8,6 +8,7 @@ from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shotgate import _cost_model as cost_model
 from shotgate._errors import ShotgateError
@@ -17,6 +18,8 @@ from shotgate._model.fixed_circuit import Slot
 from shotgate._model.outcomes import Shot
 from shotgate._stats.evidence import ROUNDING
 from shotgate._stats.sequential import next_look
+
+_MOST_FOR_NUMPY = 10**9
 
 # Gives that many more independent shots, as counts. It gives fewer only when there are no more.
 type Draw = Callable[[int], Mapping[Shot, int]]
@@ -32,6 +35,8 @@ class Evidence:
     notes: list[str] = field(default_factory=list)
     # What it rests on that was only probed, so that even a computed verdict isn't called exact.
     unproved: str | None = None
+    # Whether its shots already have the decoder's tags.
+    is_decoded: bool = False
     # Set if the program failed while a check was reading this. That spoils every check that shares it.
     failure: ShotgateError | None = None
     # Ends any process that is still producing it.
@@ -207,8 +212,18 @@ def drawing_without_replacement[Item](
 
     def draw(size: int) -> dict[Item, int]:
         nonlocal left
-        taken = left if size >= left.sum() else generator.multivariate_hypergeometric(left, size)
+        taken = left if size >= left.sum() else _dealt(left, size, generator)
         left = left - taken
         return {item: hits for item, hits in zip(counts, taken.tolist(), strict=True) if hits}
 
     return draw
+
+
+def _dealt(counts: NDArray[np.int64], size: int, generator: np.random.Generator) -> NDArray[np.int64]:
+    """Of more than NumPy takes, each is dealt by its own coin, and the few too many or too few are then put right."""
+    if (total := int(counts.sum())) < _MOST_FOR_NUMPY:
+        return generator.multivariate_hypergeometric(counts, size)
+    taken = generator.binomial(counts, size / total)
+    if (missing := size - int(taken.sum())) > 0:
+        return taken + _dealt(counts - taken, missing, generator)
+    return taken - _dealt(taken, -missing, generator) if missing else taken

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from shotgate._model.basis import Basis
+from shotgate._model.decoding import Decoder
 from shotgate._model.evidence import Evidence
 from shotgate._model.noise import NoiseModel
 from shotgate._model.program import Program
@@ -30,9 +31,17 @@ class Experiment:
     # Whether a panic is the outcome `panic`, and not an error.
     counts_panics: bool = False
     endian: str = "big"
+    # Only a backend that `decodes` is told these two. The second, if it is known, has every tag that a check reads.
+    decoder: Decoder | None = None
+    tags_read: frozenset[str] | None = None
     # For a backend that answers one question from the answers to others: asks of the same test, in the same pass.
     # Whoever asks must close the evidence.
     ask: "Callable[[Need], Evidence] | None" = field(default=None, compare=False)
+
+    @property
+    def undecoded(self) -> Self:
+        """The same, with every tag as the program reports it."""
+        return replace(self, decoder=None, tags_read=None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,15 @@
 """Faults, the paths that they lie on, and what a sweep over them finds."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
-from shotgate._errors import Location
-from shotgate._model.circuit import Kind, Operation, Record
+from shotgate._errors import Location, ShotgateError
+from shotgate._model.circuit import Circuit, Kind, Operation, Record
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Need
 from shotgate._model.lines import CallStack
@@ -27,6 +29,8 @@ class Fault(NamedTuple):
 
 
 type FaultSet = tuple[Fault, ...]
+# Shots, each with its probability.
+type Chances = tuple[tuple[Shot, float], ...]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -51,6 +55,14 @@ class Route:
         return operation < len(self.places) and self.places[operation] == other.places[operation]
 
 
+def route_of(circuit: Circuit) -> Route:
+    """The route of a circuit that no plugin has logged step by step. Only its last place is the plugins' digest."""
+    steps = itertools.accumulate(
+        circuit.operations, lambda before, each: hash((before, each.kind.value, *each[1:])), initial=0
+    )
+    return Route(operations=circuit.operations, places=[*list(steps)[1:-1], circuit.digest][: len(circuit.operations)])
+
+
 @dataclass(frozen=True, kw_only=True)
 class Harm:
     """A shot that went wrong, and sets of faults that each lead to it."""
@@ -62,6 +74,8 @@ class Harm:
     shot: Shot
     # What the program did, if it failed to end or to give an outcome: "hang", or "panic" and the message.
     breakdown: str | None = None
+    # What is wrong with the distribution, where that is judged and no one shot is to blame.
+    objection: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +92,8 @@ class FaultSweep:
     repeats: int | None = None
     # False if it stopped at a fatal set, so that the counts are of what was tried until then.
     finished: bool = True
+    # Whether one fault stood for all that flip the same bits, so that the counts are of sets of those.
+    by_symptom: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +108,8 @@ class Search:
     counted: float = 1.0
     # Whether one fatal set is enough.
     hasty: bool = False
+    # For a need `of_distributions`, in place of `is_disallowed`: words on why one is fatal, or None if it isn't.
+    objection: Callable[[Chances], str | None] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +118,8 @@ class NeedFaults(Need):
 
     # The modelled seconds that a sweep may take.
     seconds: float
+    # Whether each set is judged by its whole distribution, and not shot by shot.
+    of_distributions: bool = False
 
 
 @dataclass(kw_only=True, eq=False)
@@ -131,3 +151,13 @@ class FatalFaults:
     harms: Sequence[Harm]
     # How many fatal sets have a fault at each of the user's lines, by the stack of that fault. Empty with no lines.
     by_line: Mapping[Location | None, Counter[CallStack]] = field(default_factory=dict)
+
+
+def too_many_sets(most: int, sets: int, limit: str) -> ShotgateError:
+    """The error for a sweep that would take too long."""
+    count = f"{sets:,}" if sets < 10**15 else f"{Decimal(sets):.1e}"
+    return ShotgateError(
+        f"There are too many sets of faults to try them all: `faults: {most}` gives at least {count}.",
+        help=f"Lower `faults`, or test a smaller gadget. {limit}.",
+        field=("faults",),
+    )

@@ -1,25 +1,50 @@
 """The noise models that an experiment can run under."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
 class PauliNoise:
-    """Selene's depolarizing model: the chance of an error on each native operation."""
+    """The chances of errors on native operations. `_quantum/channels.py` says what each means."""
 
     p_1q: float = 0.0
     p_2q: float = 0.0
     p_meas: float = 0.0
     p_init: float = 0.0
+    p_memory: float = 0.0
+    p_crosstalk: float = 0.0
+    small_angle: float = 1.0
+    # In place of `p_1q` for Z rotations, and of `p_meas` for a qubit that is 1.
+    p_rz: float | None = None
+    p_meas_of_1: float | None = None
+    # In place of `p_2q`: pairs of Paulis, like ZI, each with its chance of following a two-qubit gate.
+    pairs: tuple[tuple[str, float], ...] = ()
+
+    @property
+    def depolarizing_rates(self) -> dict[str, Any]:
+        """The four rates of Selene's own depolarizing model."""
+        return {"p_1q": self.p_1q, "p_2q": self.p_2q, "p_meas": self.p_meas, "p_init": self.p_init}
+
+    @property
+    def is_depolarizing(self) -> bool:
+        """Whether it has nothing but those."""
+        return self == PauliNoise(**self.depolarizing_rates)
+
+    @property
+    def misreads(self) -> tuple[float, float]:
+        """The chances of misreading a 0 and a 1."""
+        return self.p_meas, self.p_meas if self.p_meas_of_1 is None else self.p_meas_of_1
 
 
 @dataclass(frozen=True, kw_only=True)
 class Leakage:
-    """Selene's simple leakage model."""
+    """Selene's simple leakage model, alone or with other noise."""
 
     p_leak: float
     # The chance that a leaked qubit reads as 1.
     leak_measurement_bias: float = 0.5
+    others: PauliNoise | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

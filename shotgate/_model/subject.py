@@ -18,7 +18,8 @@ class SuitePlace(NamedTuple):
 
     file: Path
     case: str
-    assertion: int
+    # None for a setting.
+    assertion: int | None
     key: str
 
 

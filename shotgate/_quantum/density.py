@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shotgate import _cost_model as cost_model
-from shotgate._model.circuit import Kind, Operation
+from shotgate._model.circuit import Kind, Noiseless, Operation
 from shotgate._model.noise import PauliNoise
-from shotgate._quantum.channels import damping, noise_at, noise_on
+from shotgate._quantum.channels import OperationNoise, damping, noise_along
 from shotgate._quantum.gates import pauli_transfer
 from shotgate._quantum.paulis import LETTERS, MATRICES
 from shotgate._stats.evidence import Floats
@@ -31,10 +31,11 @@ type _Axis = tuple[str, int]
 
 
 class DensityStep(NamedTuple):
-    """An operation that matters, and those of its wires that matter afterwards."""
+    """An operation that matters, those of its wires that matter afterwards, and its noise."""
 
     operation: Operation
     kept: tuple[int, ...]
+    errors: OperationNoise
 
 
 class DensitySize(NamedTuple):
@@ -45,13 +46,15 @@ class DensitySize(NamedTuple):
     seconds: float
 
 
-def steps_for(operations: Sequence[Operation], read: Sequence[int] = ()) -> list[DensityStep]:
+def steps_for(operations: Sequence[Operation], noise: PauliNoise, read: Sequence[int] = ()) -> list[DensityStep]:
     """The operations that can affect a result, or the wires that are read. A qubit that no longer can drops out."""
     steps, needed = [], set(read)
-    for operation in reversed(operations):
+    # A gate that does nothing collects any crosstalk that a wire has met since its last use.
+    operations = [*operations, *(Noiseless(Kind.RZ, (wire,), (0.0,)) for wire in read)]
+    for operation, errors in reversed(list(zip(operations, noise_along(operations, noise), strict=True))):
         kept = tuple(wire for wire in operation.wires if wire in needed)
         if kept or operation.kind is Kind.MEASURE:
-            steps.append(DensityStep(operation, kept))
+            steps.append(DensityStep(operation, kept, errors))
             needed = needed - set(kept) if operation.kind is Kind.RESET else needed | set(operation.wires)
     return steps[::-1]
 
@@ -59,7 +62,7 @@ def steps_for(operations: Sequence[Operation], read: Sequence[int] = ()) -> list
 def size_of(steps: Sequence[DensityStep], known: int) -> DensitySize:
     """The size of the simulation, if the first `known` results are given and the rest are open."""
     live, measured, widest, largest, seconds = set[int](), 0, 0, 1, cost_model.DENSITY_STEP * len(steps)
-    for (kind, wires, _), kept in steps:
+    for (kind, wires, _), kept, _ in steps:
         if len(wires) == 2 or kind is Kind.MEASURE:
             live |= set(wires) if len(wires) == 2 else set(kept)
             coefficients = 4 ** len(live) * 2 ** max(0, measured - known)
@@ -71,9 +74,9 @@ def size_of(steps: Sequence[DensityStep], known: int) -> DensitySize:
 
 
 @functools.lru_cache(maxsize=4096)
-def _noisy_gate(kind: Kind, angles: tuple[float, ...], noise: PauliNoise) -> Floats:
+def _noisy_gate(kind: Kind, angles: tuple[float, ...], errors: OperationNoise) -> Floats:
     """The gate with its noise, where the first qubit's Pauli is the higher digit of an index."""
-    matrix, errors = pauli_transfer(kind, angles), noise_at(kind, noise)
+    matrix = pauli_transfer(kind, angles)
     width = 1 if len(matrix) == 4 else 2
     matrix = damping(errors.after, width)[:, None] * matrix * damping(errors.before, width)
     return matrix if width == 1 else matrix.reshape(4, 4, 4, 4).transpose(1, 0, 3, 2).reshape(16, 16)
@@ -82,8 +85,7 @@ def _noisy_gate(kind: Kind, angles: tuple[float, ...], noise: PauliNoise) -> Flo
 class PauliState:
     """The state of a noisy circuit's live qubits, and the joint chances of its open results."""
 
-    def __init__(self, noise: PauliNoise) -> None:
-        self._noise = noise
+    def __init__(self) -> None:
         self._tensor, self._axes = np.ones(()), list[_Axis]()
         # One-qubit steps wait here, and join the next step that changes the tensor. For a qubit that isn't in the
         # tensor yet, this is one column: its own state.
@@ -92,22 +94,21 @@ class PauliState:
 
     def run(self, steps: Sequence[DensityStep], results: bytes) -> None:
         """Apply the steps. The first measurements give these results, and any others are left open."""
-        for operation, kept in steps:
-            (kind, wires, angles), noise = operation, noise_on(operation, self._noise)
+        for (kind, wires, angles), kept, errors in steps:
             if kind is Kind.RESET:
-                self._waiting[wires[0]] = damping(noise_at(kind, noise).after, 1)[:, None] * _ZERO_STATE
+                self._waiting[wires[0]] = damping(errors.after, 1)[:, None] * _ZERO_STATE
             elif kind is Kind.MEASURE:
-                misread = noise_at(kind, noise).misread
-                reading = (1 - misread) * _COLLAPSES + misread * _COLLAPSES[::-1]
+                misread = np.array(errors.misread)[:, None, None]
+                reading = ((1 - misread) * _COLLAPSES + (misread * _COLLAPSES)[::-1]) * damping(errors.before, 1)
                 number, self._measured = self._measured, self._measured + 1
                 if number < len(results):
                     self._apply(reading[results[number]], wires, kept)
                 else:
                     self._apply(reading, wires, kept, [("result", number)])
             elif len(wires) == 1:
-                self._waiting[wires[0]] = _noisy_gate(kind, angles, noise) @ self._pending(wires[0])
+                self._waiting[wires[0]] = _noisy_gate(kind, angles, errors) @ self._pending(wires[0])
             else:
-                self._apply(_noisy_gate(kind, angles, noise), wires, kept)
+                self._apply(_noisy_gate(kind, angles, errors), wires, kept)
 
     def _pending(self, wire: int) -> Floats:
         return self._waiting.get(wire, _ZERO_STATE)

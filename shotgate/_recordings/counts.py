@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ TOTAL_NAME = re.compile(r"\W*((n|num|number of|total)[ _]?)?shots\W*|total|sum",
 
 _OUTCOME = re.compile(r"exit|panic|[-+.\d eE]*[\d-]", re.ASCII)
 _COUNT = re.compile(r"(0|[1-9]\d{0,14})(\.00?)?", re.ASCII)
+_SCIENTIFIC = re.compile(r"[1-9](?:[.,](\d{1,20}))?[Ee]\+?(0?\d|1[0-4])", re.ASCII)
 _LONGEST_QUOTE = 60
 
 
@@ -45,8 +47,22 @@ def is_outcome(cell: str) -> bool:
 
 
 def is_count(cell: str) -> bool:
-    """Whether the cell is a whole number with no separators or leading zeros."""
-    return _COUNT.fullmatch(cell) is not None
+    """Whether the cell is a whole number with no separators or leading zeros, or a spreadsheet's form of one."""
+    return bool(_COUNT.fullmatch(cell) or _SCIENTIFIC.fullmatch(cell))
+
+
+def count_in(cell: str, location: Location) -> int:
+    """The number in a cell that `is_count`. One like 6.580E+03 must show every digit down to its units."""
+    if not (written := _SCIENTIFIC.fullmatch(cell)):
+        return int(float(cell))
+    number, hidden = Decimal(cell.replace(",", ".")), int(written[2]) - len(written[1] or "")
+    hint = "Format the column as whole numbers, and save it again."
+    if hidden > 0:
+        message = f"The count `{cell}` was rounded to the nearest {10**hidden:,}, so the number of shots isn't known."
+        raise ShotgateError(message, help=hint, location=location)
+    if number != int(number):
+        raise ShotgateError(f"The count `{cell}` is not a whole number.", help=hint, location=location)
+    return int(number)
 
 
 def read_counts(rows: Iterable[CountRow], file: Path) -> tuple[Counter[str], dict[str, int]]:
@@ -63,7 +79,7 @@ def read_counts(rows: Iterable[CountRow], file: Path) -> tuple[Counter[str], dic
                 location=location,
             )
         if key.lower() in ("total", "sum"):
-            require_total(int(float(count)), counts.total(), location)
+            require_total(count_in(count, location), counts.total(), location)
             totalled = True
             continue
         if re.fullmatch(r"\d([.,]\d+)?E\+\d+", key):
@@ -82,7 +98,7 @@ def read_counts(rows: Iterable[CountRow], file: Path) -> tuple[Counter[str], dic
                 help="Give each outcome once. If a spreadsheet dropped leading zeros, format the column as text.",
                 location=location,
             )
-        counts[key], lines[key] = int(float(count)), line
+        counts[key], lines[key] = count_in(count, location), line
     return counts, lines
 
 

@@ -16,6 +16,7 @@ from shotgate._recordings.counts import (
     TOTAL_NAME,
     CountRow,
     bare,
+    count_in,
     is_count,
     is_outcome,
     read_counts,
@@ -76,7 +77,7 @@ def read_csv_counts(text: str, file: Path) -> tuple[Counter[str], dict[str, int]
     for title in titles:
         for label, value in pairwise(title.texts):
             if counts and TOTAL_NAME.fullmatch(label) and is_count(value):
-                require_total(int(float(value)), counts.total(), Location(file, title.line))
+                require_total(count_in(value, place := Location(file, title.line)), counts.total(), place)
     return counts, lines, _stated_bases(rows)
 
 

@@ -33,6 +33,17 @@ def recorded_shots(check: OutcomeCheck, recording: Recording, file: Path) -> Cou
     return shots
 
 
+def whole_shots(recording: Recording, file: Path) -> Counter[Shot]:
+    """How often each shot occurs, with every tag, as a decoder needs them."""
+    if len(recording.registers) == 1:
+        [(name, counts)] = recording.registers.items()
+        return Counter({make_shot([(name, [bit == "1" for bit in key])]): count for key, count in counts.items()})
+    if not recording.tagged:
+        message = f"The test has a decoder, and {shown(file)} doesn't hold whole shots with their tags."
+        raise ShotgateError(message, help="Save them with `collated_shots()`.", location=Location(file, 0))
+    return _tagged_shots(recording, numeric=False)
+
+
 def _one_register(check: OutcomeCheck, recording: Recording, file: Path) -> Recording:
     """The shots of the only register that the check reads. Nothing says which shots of two registers go together."""
     registers, location = recording.registers, Location(file, 0)

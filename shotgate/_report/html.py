@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shotgate._report import change_wording, wording
+from shotgate._report import change_wording, estimate_plots, wording
 from shotgate._report.annotated_source import annotated
 from shotgate._report.circuit_drawing import drawing
+from shotgate._report.estimates import ESTIMATE_COLUMNS, estimate_rows
 from shotgate._report.model import CheckResult, MutantResult, Report, Share
 from shotgate._report.profile import FIGURE_COLUMNS
 from shotgate._report.remedies import best_remedies
@@ -119,6 +120,9 @@ def render_html(report: Report) -> str:
         drawing=drawing,
         annotated=annotated,
         FIGURE_COLUMNS=FIGURE_COLUMNS,
+        estimate_plots=estimate_plots,
+        estimate_rows=estimate_rows,
+        ESTIMATE_COLUMNS=ESTIMATE_COLUMNS,
         WIDTH=WIDTH,
         HEIGHT=HEIGHT,
     )

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from shotgate._report import change_wording, wording
+from shotgate._report.estimates import ESTIMATE_COLUMNS, estimate_rows
 from shotgate._report.model import Problem, Report
 from shotgate._report.remedies import best_remedies
 
 _HEADINGS = {
     "PASS": "✅ Shotgate passed",
-    "DONE": "Shotgate's profile",
+    "DONE": "Shotgate's figures",
     "WEAK": "⚠️ Shotgate found weak tests",
     "FAIL": "❌ Shotgate failed",
     "ERROR": "⚠️ Shotgate couldn't judge everything",
@@ -117,6 +118,8 @@ def _sections(report: Report) -> Iterator[_Section]:
         notes = "".join(f"- {code(note)}\n" for note in profile.notes)
         head = f"### {code(profile.test)}\n\n{profile.legend}\n\n{notes}\n{table_head(columns)}"
         yield _Section(head, [row([*map(code, cells[:2]), *cells[2:]]) for cells in lines], priority=2)
+    estimates = [row([*map(code, cells[:3]), *cells[3:]]) for cells in estimate_rows(report.estimates)]
+    yield _Section(f"### Estimates\n\n{table_head(ESTIMATE_COLUMNS)}", estimates, priority=2)
     cautions = [_problem("Warning", each) for each in report.warnings if not each.fails_gate]
     yield _Section("### Warnings\n\n", cautions, priority=2)
     budgets = [row([*map(code, cells[:2]), *cells[2:]]) for cells in wording.budget_rows(report)]

@@ -10,6 +10,7 @@ from pydantic import Field, computed_field
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import shown
 from shotgate._report.comparison import Change, Comparison
+from shotgate._report.estimates import Estimate
 from shotgate._report.faults import FaultMap
 from shotgate._report.parts import ReportPart
 from shotgate._report.profile import LineProfile, ProgramProfile
@@ -205,7 +206,7 @@ class Shard(ReportPart):
 
 class Report(ReportPart):
     version: int = VERSION
-    command: Literal["run", "calibrate", "mutate", "judge", "merge", "profile"] = "run"
+    command: Literal["run", "calibrate", "mutate", "judge", "merge", "profile", "estimate"] = "run"
     checks: list[CheckResult] = Field(default_factory=list)
     mutants: list[MutantResult] = Field(default_factory=list)
     errors: list[Problem] = Field(default_factory=list)
@@ -222,6 +223,7 @@ class Report(ReportPart):
     changes: list[Change] = Field(default_factory=list)
     profile: list[LineProfile] = Field(default_factory=list)
     profiled: list[ProgramProfile] = Field(default_factory=list)
+    estimates: list[Estimate] = Field(default_factory=list)
     # Likeliest first, for each test.
     repairs: list[Repair] = Field(default_factory=list)
     # One for each failing test. None unless repairs were looked for.
@@ -232,7 +234,7 @@ class Report(ReportPart):
     @property
     def verdict(self) -> Literal["pass", "fail", "error"]:
         verdicts = {check.verdict for check in self.checks}
-        checked_nothing = not (self.shard or self.profiled) and verdicts <= {"skipped"}
+        checked_nothing = not (self.shard or self.profiled or self.estimates) and verdicts <= {"skipped"}
         if self.errors or checked_nothing or "error" in verdicts or any(map(self.is_fatal, self.mutants)):
             return "error"
         failed = any(check.failed for check in self.checks) or any(map(self.fails_gate, self.mutants))
@@ -246,7 +248,7 @@ class Report(ReportPart):
         for check in self.checks:
             stream = check.test, check.stage, check.basis
             streams[stream] = max(streams.get(stream, 0), check.shots)
-        return sum(streams.values()) + sum(mutant.shots for mutant in self.mutants)
+        return sum(streams.values()) + sum(each.shots for part in (self.mutants, self.estimates) for each in part)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -293,7 +295,8 @@ class Report(ReportPart):
 
     def finished(self) -> Self:
         """With no problem told twice, with weak tests held to `strict`, and with a reason if nothing was judged."""
-        if not (self.shard or self.errors or self.profiled or any(check.failed for check in self.checks)):
+        measured = self.profiled or self.estimates
+        if not (self.shard or self.errors or measured or any(check.failed for check in self.checks)):
             self.warnings += self._survivor_warnings()
             self.errors += self._nothing_judged()
         for warning in self.warnings:

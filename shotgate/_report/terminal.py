@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from shotgate._report import change_wording, wording
+from shotgate._report.estimates import ESTIMATE_COLUMNS, estimate_rows
 from shotgate._report.inert import inert
 from shotgate._report.model import CheckResult, MutantResult, Problem, Report
 from shotgate._report.profile import LineProfile, ProgramProfile
@@ -162,6 +163,7 @@ def print_report(report: Report, console: Console, *, verbose: bool = False) -> 
     else:
         print_checks(console, [check for check in report.checks if lists_passes or check.verdict != "pass"])
     print_mutants(console, [each for each in report.mutants if verbose or _needs_attention(each)])
+    print_table(console, ESTIMATE_COLUMNS, estimate_rows(report.estimates))
     if report.budgets:
         console.print()
         print_table(console, wording.BUDGET_COLUMNS, wording.budget_rows(report))

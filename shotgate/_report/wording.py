@@ -40,7 +40,7 @@ def plural(count: int, noun: str) -> str:
 
 def verdict_word(report: Report) -> str:
     """The run's last word. Mutants that survived with no explanation fail nothing by default, but are no PASS."""
-    if report.command == "profile" and report.verdict == "pass":
+    if report.command in ("profile", "estimate") and report.verdict == "pass":
         return "DONE"
     return "WEAK" if report.verdict == "pass" and report.unexplained_survivors else report.verdict.upper()
 
@@ -50,9 +50,11 @@ def headline(report: Report) -> str:
     words = {"fail": "failed", "inconclusive": "inconclusive", "error": "not judged", "skipped": "skipped"}
     parts = [f"{plural(checks['pass'], 'check')} passed"]
     parts += [f"{checks[verdict]:,} {word}" for verdict, word in words.items() if checks[verdict]]  # type: ignore[index]
-    sentences = [
-        f"{plural(len(report.profiled), 'test')} profiled" if report.command == "profile" else ", ".join(parts)
-    ]
+    measured = {
+        "profile": f"{plural(len(report.profiled), 'test')} profiled",
+        "estimate": f"{plural(len(report.estimates), 'value')} estimated",
+    }
+    sentences = [measured.get(report.command, ", ".join(parts))]
     if report.repair_searches is not None:
         failing, repaired = len(report.repair_searches), len({repair.test for repair in report.repairs})
         sentences.append(
@@ -230,6 +232,10 @@ def surprise(share: Share) -> float:
     return share.observed + (share.unwanted and share.observed > 0)
 
 
+def _share(value: float) -> str:
+    return f"{value:.1e}" if 0 < value < 1e-3 else f"{value:.4f}"
+
+
 def _bars(shares: Sequence[Share]) -> Iterator[str]:
     rows = sorted(shares, key=lambda share: -round(surprise(share), 6))[:_OUTCOMES_SHOWN]
     scale = max(max(share.observed, share.expected or 0) for share in rows) or 1
@@ -238,7 +244,7 @@ def _bars(shares: Sequence[Share]) -> Iterator[str]:
 
     def cell(value: float | None) -> str:
         length = 0 if not value else max(round(value / scale * _BAR_WIDTH), value > 1e-9)
-        return f"{'' if value is None else f'{value:.4f}':<6} {'█' * length:<{_BAR_WIDTH}}  "
+        return f"{'' if value is None else _share(value):<7} {'█' * length:<{_BAR_WIDTH}} "
 
     yield f"{'outcome':<{width}}  " + (f"{'expected':<{_BAR_WIDTH + 9}}" if compared else "") + "observed"
     for share in rows:

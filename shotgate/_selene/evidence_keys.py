@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from shotgate._model.decoding import Decoder
 from shotgate._model.experiment import Experiment
 from shotgate._model.fixed_circuit import FixedCircuit
 from shotgate._model.noise import PluginNoise
@@ -68,6 +69,8 @@ def _described(value: Any) -> object:
         case Experiment(ask=ask) if ask:
             # Whoever uses `ask` depends on more than the experiment, and must not keep what it finds.
             return _described(dataclasses.replace(value, ask=None))
+        case Decoder():
+            return _described(object() if value.identity is None else value.identity)
         case PluginNoise():
             # Its library may read any file.
             raise _NoKey
@@ -77,7 +80,8 @@ def _described(value: Any) -> object:
             return "set", sorted(repr(_described(each)) for each in value)
         case tuple() | list():
             return type(value).__name__, [_described(each) for each in value]
-    if not dataclasses.is_dataclass(value):
+    # Only of our own types is it known that their fields are all that there is to them.
+    if not dataclasses.is_dataclass(value) or not type(value).__module__.startswith("shotgate."):
         raise _NoKey
     return type(value).__name__, [_described(getattr(value, each.name)) for each in dataclasses.fields(value)]
 

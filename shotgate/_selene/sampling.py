@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import math
 import tempfile
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,10 +13,11 @@ import numpy as np
 import selene_core
 from selene_sim.backends import DepolarizingErrorModel, IdealErrorModel, Quest, SimpleLeakageErrorModel, Stim
 
-from shotgate._model.circuit import Record
+from shotgate._model.circuit import Kind, Record
 from shotgate._model.experiment import Experiment
 from shotgate._model.limits import QUBIT_LIMITS, outgrown, too_many_qubits, too_wide_for_its_gates
 from shotgate._model.noise import Leakage, NoiseModel, PauliNoise
+from shotgate._quantum.channels import own_noise
 from shotgate._quantum.gates import CLIFFORD_ROUNDING
 from shotgate._selene import plugins
 from shotgate._selene.failures import Cause, is_fatal
@@ -58,12 +60,24 @@ def error_model(noise: NoiseModel | None) -> Any:
     match noise:
         case None:
             return IdealErrorModel()
+        case PauliNoise() if noise.is_depolarizing:
+            return DepolarizingErrorModel(**noise.depolarizing_rates)
+        case Leakage(others=None):
+            return SimpleLeakageErrorModel(p_leak=noise.p_leak, leak_measurement_bias=noise.leak_measurement_bias)
         case PauliNoise():
-            return DepolarizingErrorModel(**asdict(noise))
+            return our_model(noise)
         case Leakage():
-            return SimpleLeakageErrorModel(**asdict(noise))
+            return our_model(noise.others or PauliNoise(), noise.p_leak, noise.leak_measurement_bias)
     folders = list(map(Path, noise.library_folders))
     return LoadedModel(library=Path(noise.library), arguments=noise.arguments, folders=folders)
+
+
+def our_model(noise: PauliNoise, p_leak: float = 0.0, bias: float = 0.0) -> LoadedModel:
+    """Shotgate's own plugin, with the numbers in the order of `Rates` in noise.c."""
+    one_qubit = (math.fsum(own_noise(kind, 1.0, noise).before[1:]) for kind in (Kind.RXY, Kind.RZ))
+    rates = [*one_qubit, noise.p_2q, noise.small_angle, *noise.misreads, noise.p_init, noise.p_memory]
+    rates += [noise.p_crosstalk, p_leak, bias, *(own_noise(Kind.RZZ, 1.0, noise).after or [0.0] * 16)[1:]]
+    return LoadedModel(library=plugins.plugin_library("noise"), arguments=[",".join(map(repr, rates))])
 
 
 class Logged(NamedTuple):

@@ -41,10 +41,9 @@ def identify(request: Request, test: SuiteTest) -> str:
 
 
 def _open_specifications(test: SuiteTest) -> None:
-    for assertion in test.assertions:
-        for key, specification in specifications.specifications_in(assertion.check).items():
-            with specifications.opened(specification, key, test):
-                pass
+    for key, specification in specifications.all_specifications(test):
+        with specifications.opened(specification, key, test):
+            pass
 
 
 def _is_input(file: Path, request: Request) -> bool:

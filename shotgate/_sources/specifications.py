@@ -117,16 +117,23 @@ def specifications_in(check: Check) -> Mapping[str, Specification]:
     return {key: value for key, value in check if isinstance(value, Specification)}
 
 
-def arguments_wanted(test: SuiteTest) -> set[str]:
-    """The `args` that the functions in the test's checks name."""
-    names: set[str] = set()
+def all_specifications(test: SuiteTest) -> Iterator[tuple[str, Specification]]:
+    """Those of all the test's checks, and its decoder, each with its key."""
     for assertion in test.assertions:
-        for key, specification in specifications_in(assertion.check).items():
-            try:
-                with opened(specification, key, test) if is_code(specification) else contextlib.nullcontext() as found:
-                    if callable(found) and not is_guppy(found):
-                        names.update(inspect.signature(found).parameters)
-            except ShotgateError:
-                # The check itself will report why, and no argument is to blame.
-                names.update(test.settings.args)
+        yield from specifications_in(assertion.check).items()
+    if isinstance(test.settings.decode, Specification):
+        yield "decode", test.settings.decode
+
+
+def arguments_wanted(test: SuiteTest) -> set[str]:
+    """The `args` that the functions in the test's checks, and its decoder, name."""
+    names: set[str] = set()
+    for key, specification in all_specifications(test):
+        try:
+            with opened(specification, key, test) if is_code(specification) else contextlib.nullcontext() as found:
+                if callable(found) and not is_guppy(found):
+                    names.update(inspect.signature(found).parameters)
+        except ShotgateError:
+            # Whatever uses it will report why, and no argument is to blame.
+            names.update(test.settings.args)
     return names

@@ -9,7 +9,7 @@ from shotgate._stats.rule import Rule
 
 FIRST_LOOK = 16
 # A forecast of this many shots means never.
-FORECAST_LIMIT = 10**10
+FORECAST_LIMIT = 10**13
 
 
 class Verdict(StrEnum):

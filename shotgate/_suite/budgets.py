@@ -17,7 +17,7 @@ from shotgate._model.program import Program
 from shotgate._suite.json_files import parse_json, require_version
 from shotgate._suite.meaning import check_digest, meaning_of
 from shotgate._suite.model import Assertion, SuiteTest
-from shotgate._suite.noise import NamedNoise
+from shotgate._suite.noise import NamedNoise, rates_of
 
 DEFAULT_BUDGETS = Path("budgets.json")
 VERSION = 3
@@ -29,7 +29,9 @@ def _stored_noise(noise: NoiseModel | NamedNoise | None) -> dict[str, Any]:
     if isinstance(noise, PluginNoise):
         # Without the library's folder and ending, which differ between machines.
         return {"model": Path(noise.library).stem, "arguments": " ".join(noise.arguments)}
-    return asdict(noise) if noise else {}
+    if isinstance(noise, NamedNoise):
+        return asdict(noise)
+    return rates_of(noise) if noise else {}
 
 
 def _unknown(value: object) -> bool:

@@ -17,6 +17,7 @@ from shotgate._checks.values import suggestion
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import absolute, shown
 from shotgate._model.basis import basis_label
+from shotgate._model.subject import Specification
 from shotgate._suite import yaml_tree
 from shotgate._suite.model import Assertion, PlantedMutant, ProgramRef, Suites, SuiteTest, located
 from shotgate._suite.noise import NamedNoise
@@ -92,7 +93,9 @@ def make_tests(source: Any, start: Location, program: ProgramRef | None = None) 
         entry = validated(TestEntry, source)
         combinations = _combinations(entry.matrix)
         if isinstance(entry.noise, NamedNoise):
-            _require_noise_file(entry.noise, start.file.parent)
+            _require_file(entry.noise.name, start.file.parent, "noise", "an error model")
+        if isinstance(entry.decode, Specification) and entry.decode.value is None and not entry.decode.place:
+            _require_file(entry.decode.text, start.file.parent, "decode", "a decoder")
         program = program or parse_program(entry.program, start.file.parent)
         tests = []
         for combination in combinations:
@@ -112,11 +115,11 @@ def make_tests(source: Any, start: Location, program: ProgramRef | None = None) 
     return tests
 
 
-def _require_noise_file(noise: NamedNoise, folder: Path) -> None:
+def _require_file(name: str, folder: Path, key: str, noun: str) -> None:
     try:
-        parse_program(noise.name, folder)
+        parse_program(name, folder)
     except ShotgateError as error:
-        error.message, error.field = error.message.replace("a program", "an error model"), ("noise",)
+        error.message, error.field = error.message.replace("a program", noun), (key,)
         raise
 
 

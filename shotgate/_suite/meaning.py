@@ -5,6 +5,7 @@
 | `assertion` | The check's fields, but for `name`, `ideal`, `noisy` and `faults`. The test's `outputs` are among them |
 | Each of `SETTINGS` | The test |
 | `against.` and each of those, and `against.outputs` | The test that a `differential` compares it with |
+| `decode` | The test's decoder: its keys, or the code of its function |
 | `terms`, `expected` | The numbers that the field stands for, whether it writes them or names a file or a function |
 
 A budget keeps the noise model, the optimisation level and the platform beside these, as code may choose them. Neither
@@ -77,6 +78,11 @@ def settings_digests(settings: Settings, names: Sequence[str] = SETTINGS) -> dic
         if value != _plain(Settings.model_fields[name].get_default(call_default_factory=True)):
             digests[name] = _digest(value)
     return digests
+
+
+def value_digest(value: object) -> str:
+    """The same on every machine. An object counts by its public attributes."""
+    return _digest(_plain(value))
 
 
 def _plain(value: Any, depth: int = 0) -> Any:

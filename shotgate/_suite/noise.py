@@ -1,7 +1,10 @@
-"""Noise models and their presets."""
+"""Reading the setting `noise`."""
 
+import functools
+import math
+import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any
 
 from pydantic import PlainValidator
@@ -10,30 +13,70 @@ from shotgate._checks.validation import validated
 from shotgate._checks.values import NonNegative, Probability, Strict, suggestion
 from shotgate._errors import ShotgateError
 from shotgate._model.noise import Leakage, NoiseModel, PauliNoise, PluginNoise
+from shotgate._suite.noise_presets import PRESETS
 
 
-class DepolarizingRates(Strict):
-    """The chance of an error on each native operation. A rate that is left out is 0."""
+class _Rate(Strict):
+    rate: Probability
 
+
+def _rate(value: Any, key: str, *place: str | int) -> float:
+    try:
+        return validated(_Rate, {"rate": value}).rate
+    except ShotgateError as error:
+        error.message, error.field = error.message.replace("`rate`", f"`{key}`"), place
+        raise
+
+
+def _pairs(value: Any) -> float | dict[str, float]:
+    if not isinstance(value, Mapping):
+        return _rate(value, "p_2q")
+    pairs: dict[str, float] = {}
+    for written, rate in value.items():
+        pair = str(written).upper()
+        if not re.fullmatch("[IXYZ]{2}", pair) or pair == "II" or pair in pairs:
+            problem = "is given twice" if pair in pairs else "is no error on two qubits"
+            hint = "Write each pair once, with one of I, X, Y and Z for each qubit, like ZI. Leave out II."
+            raise ShotgateError(f"`{written}` {problem}.", help=hint, field=(written,))
+        pairs[pair] = _rate(rate, str(written), written)
+    if (total := math.fsum(pairs.values())) > 1:
+        raise ShotgateError(f"The rates of `p_2q` add up to {total:g}.", help="They can't pass 1 together.")
+    return pairs
+
+
+def _misreads(value: Any) -> tuple[float, float]:
+    if not isinstance(value, list | tuple):
+        return (rate := _rate(value, "p_meas")), rate
+    if len(value) != 2:
+        raise ShotgateError("`p_meas` is one rate, or two.", help="Give those of misreading a 0 and a 1.")
+    return _rate(value[0], "p_meas", 0), _rate(value[1], "p_meas", 1)
+
+
+class NoiseKeys(Strict):
+    """The chances of errors on native operations. A rate that is left out is the preset's, or else 0."""
+
+    preset: str | None = None
+    scale: NonNegative = 1.0
+    """Multiplies every rate."""
     p_1q: Probability = 0.0
-    p_2q: Probability = 0.0
-    p_meas: Probability = 0.0
+    p_rz: Probability | None = None
+    """The rate for Z rotations. `p_1q` by default."""
+    p_2q: Annotated[Any, PlainValidator(_pairs, json_schema_input_type=Probability | dict[str, Probability])] = 0.0
+    """One rate, or one for each pair of Paulis that may follow the gate."""
+    small_angle: Probability = 1.0
+    """The share of `p_2q` that a gate of angle 0 keeps."""
+    p_meas: Annotated[
+        Any, PlainValidator(_misreads, json_schema_input_type=Probability | tuple[Probability, Probability])
+    ] = (0.0, 0.0)
+    """One rate, or those of misreading a 0 and a 1."""
     p_init: Probability = 0.0
-
-
-class LeakageRates(Strict):
-    """Selene's simple leakage model."""
-
-    p_leak: Probability
+    p_memory: Probability = 0.0
+    """The chance of a Z for each layer that a qubit waits."""
+    p_crosstalk: Probability = 0.0
+    """The chance, at each measurement, of a random Pauli on each other qubit."""
+    p_leak: Probability = 0.0
     leak_measurement_bias: Probability = 0.5
     """The chance that a leaked qubit reads as 1."""
-
-
-class ScaledPreset(Strict):
-    """A preset's rates, multiplied."""
-
-    preset: str
-    scale: NonNegative = 1.0
 
 
 @dataclass(frozen=True)
@@ -43,15 +86,6 @@ class NamedNoise:
     name: str
 
 
-DEFAULT_NOISE = PauliNoise(p_1q=0.001, p_2q=0.005, p_meas=0.003, p_init=0.001)
-# Average infidelities r from arXiv:2511.05465. On d levels a Pauli error has probability r(d+1)/d.
-# Preparation and measurement were published as one figure, which is split evenly.
-HELIOS = PauliNoise(p_1q=3.75e-5, p_2q=9.875e-4, p_meas=2.4e-4, p_init=2.4e-4)
-PRESETS: dict[str, PauliNoise | Leakage] = {
-    "default": DEFAULT_NOISE,
-    "helios": HELIOS,
-    "leakage": Leakage(p_leak=0.001),
-}
 _ERROR_MODEL = ("selene_core", "ErrorModel")
 
 
@@ -64,21 +98,80 @@ def plugin_noise(model: Any) -> PluginNoise | None:
     return PluginNoise(library=str(model.library_file), arguments=tuple(model.get_init_args()), library_folders=folders)
 
 
-def _scaled(written: ScaledPreset) -> NoiseModel:
-    if (preset := PRESETS.get(written.preset.lower())) is None:
-        hint = suggestion(written.preset, PRESETS, "presets")
-        raise ShotgateError(f"There is no preset `{written.preset}`.", help=hint, field=("preset",))
-    # To twelve figures, so that 3 times 0.001 is the 0.003 that a suite could write.
-    rates = {key: float(f"{rate * written.scale:.12g}") for key, rate in asdict(preset).items() if key.startswith("p_")}
-    for key, rate in rates.items():
-        if rate > 1:
-            most = 1 / max(getattr(preset, name) for name in rates)
-            raise ShotgateError(
-                f"A scale of {written.scale:g} takes {key} to {rate:g}, and no rate can be above 1.",
-                help=f"Use a scale of at most {int(most):,}.",
-                field=("scale",),
-            )
-    return type(preset)(**asdict(preset) | rates)
+def _from_keys(written: Mapping[str, Any]) -> PauliNoise | Leakage:
+    keys = validated(NoiseKeys, written)
+    if keys.preset is not None:
+        if (preset := PRESETS.get(keys.preset.lower())) is None:
+            hint = suggestion(keys.preset, PRESETS, "presets")
+            raise ShotgateError(f"There is no preset `{keys.preset}`.", help=hint, field=("preset",))
+        keys = validated(NoiseKeys, {**preset.keys, **written})
+    elif not any(key.startswith("p_") for key in written):
+        raise ShotgateError("This noise has no rates.", help="Add a `preset`, or rates such as `p_2q`.")
+    if "leak_measurement_bias" in written and "p_leak" not in keys.model_fields_set:
+        raise ShotgateError("`p_leak` is missing.", help="Add it.")
+    by_pair, (of_0, of_1) = isinstance(keys.p_2q, dict), keys.p_meas
+    pauli = PauliNoise(
+        **keys.model_dump(include={"p_1q", "p_init", "p_memory", "p_crosstalk", "small_angle"}),
+        p_2q=0.0 if by_pair else keys.p_2q,
+        pairs=tuple(sorted(keys.p_2q.items())) if by_pair else (),
+        p_meas=of_0,
+        p_meas_of_1=None if of_1 == of_0 else of_1,
+        p_rz=None if keys.p_rz == keys.p_1q else keys.p_rz,
+    )
+    model: PauliNoise | Leakage = pauli
+    if keys.p_leak or ("p_leak" in keys.model_fields_set and pauli == PauliNoise()):
+        others = None if pauli == PauliNoise() else pauli
+        model = Leakage(p_leak=keys.p_leak, leak_measurement_bias=keys.leak_measurement_bias, others=others)
+    return scaled(model, keys.scale) if keys.preset or keys.scale != 1 else model
+
+
+def rates_of(noise: PauliNoise | Leakage) -> dict[str, float]:
+    """The model as budgets keep it. A key that budgets have not always had is left out at its default."""
+    if isinstance(noise, Leakage):
+        own = {"p_leak": noise.p_leak, "leak_measurement_bias": noise.leak_measurement_bias}
+        return own | (rates_of(noise.others) if noise.others else {})
+    others = {key: value for key, value in asdict(noise).items() if value != getattr(PauliNoise, key)}
+    return noise.depolarizing_rates | {f"p_2q.{pair}": rate for pair, rate in others.pop("pairs", ())} | others
+
+
+def scaled[Model: PauliNoise | Leakage](noise: Model, scale: float) -> Model:
+    """The model with every rate multiplied. Raises if one passes 1."""
+    rates = {key: rate for key, rate in rates_of(noise).items() if key.startswith("p_")}
+    rates["p_2q"] = math.fsum(rate for key, rate in rates.items() if key.startswith("p_2q"))
+    if (largest := max(rates.values())) * scale > 1 + 1e-12:
+        key = max(rates, key=rates.__getitem__).removesuffix("_of_1")
+        most = f"{int(1 / largest):,}" if largest < 0.5 else f"{math.floor(100 / largest) / 100:g}"
+        raise ShotgateError(
+            f"A scale of {scale:g} takes {key} to {largest * scale:g}, and no rate can be above 1.",
+            help=f"Use a scale of at most {most}.",
+            field=("scale",),
+        )
+
+    def times(rate: float) -> float:
+        # To twelve figures, so that 3 times 0.001 is the 0.003 that a suite could write.
+        return float(f"{rate * scale:.12g}")
+
+    changes: dict[str, Any] = {
+        key: times(rate) for key, rate in vars(noise).items() if key.startswith("p_") and rate is not None
+    }
+    if isinstance(noise, Leakage):
+        changes["others"] = noise.others and scaled(noise.others, scale)
+    else:
+        changes["pairs"] = tuple((pair, times(rate)) for pair, rate in noise.pairs)
+    return replace(noise, **changes)
+
+
+def note_on(noise: NoiseModel | NamedNoise | None) -> str:
+    """Where the figures of a machine's preset come from. Empty for any other model."""
+    return next((preset.note for name, preset in PRESETS.items() if preset.note and _named(name) == noise), "")
+
+
+@functools.cache
+def _named(name: str) -> PauliNoise | Leakage:
+    return _from_keys({"preset": name})
+
+
+DEFAULT_NOISE = PauliNoise(**PRESETS["default"].keys)
 
 
 def _noise(value: Any) -> NoiseModel | NamedNoise | None:
@@ -88,15 +181,8 @@ def _noise(value: Any) -> NoiseModel | NamedNoise | None:
         return model
     if isinstance(value, str) and ":" in value:
         return NamedNoise(str(value))
-    if isinstance(value, Mapping) and not value.keys().isdisjoint(ScaledPreset.model_fields):
-        return _scaled(validated(ScaledPreset, value))
     if isinstance(value, Mapping) and value:
-        leaky = not value.keys().isdisjoint(LeakageRates.model_fields)
-        if leaky and not value.keys().isdisjoint(DepolarizingRates.model_fields):
-            raise ShotgateError("Selene can't combine leakage with depolarizing noise.", help="Use two tests.")
-        if leaky:
-            return Leakage(**validated(LeakageRates, value).model_dump())
-        return PauliNoise(**validated(DepolarizingRates, value).model_dump())
+        return _from_keys(value)
     word = str(value).lower()
     if word in ("false", "no", "off"):
         return None
@@ -107,10 +193,10 @@ def _noise(value: Any) -> NoiseModel | NamedNoise | None:
             "`noise` is a mapping of rates, a preset's name, file.py:name, or `false`.",
             help=suggestion(word, [*PRESETS, "false"]),
         )
-    return PRESETS[word]
+    return _named(word)
 
 
 Noise = Annotated[
     NoiseModel | NamedNoise | None,
-    PlainValidator(_noise, json_schema_input_type=DepolarizingRates | LeakageRates | ScaledPreset | bool | str),
+    PlainValidator(_noise, json_schema_input_type=NoiseKeys | bool | str),
 ]

@@ -27,10 +27,14 @@ def portable(case: Case, suite: Path) -> Case:
             check = check.model_copy(update=places) if isinstance(check, Check) else {**check, **places}
         checks.append(check)
     light._entry = case._entry | {"assertions": checks}
+    if callable(decoder := case._entry.get("decode")):
+        place = SuitePlace(suite, case.name, None, "decode")
+        light._entry["decode"] = Specification(text=Specification.name_of(decoder), place=place)
     return light
 
 
 def function_at(place: SuitePlace, cases: Iterable[Case]) -> Any:
     """The function at that place, among the suite's cases."""
     case = next(case for case in cases if case.name == place.case)
-    return _functions(case._entry["assertions"][place.assertion])[place.key]
+    holder = case._entry if place.assertion is None else case._entry["assertions"][place.assertion]
+    return _functions(holder)[place.key]

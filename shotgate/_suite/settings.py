@@ -22,6 +22,7 @@ from shotgate._checks.values import (
 )
 from shotgate._errors import ShotgateError
 from shotgate._model.limits import QUBIT_LIMITS, too_many_qubits
+from shotgate._suite.decoding import Decode
 from shotgate._suite.noise import DEFAULT_NOISE, Noise
 from shotgate._suite.yaml_tree import Unquoted, parse_yaml
 
@@ -83,7 +84,9 @@ class Settings(Strict):
     """Shots after which a check is INCONCLUSIVE. Unset, it rises to what thresholds need if shots are cheap."""
     seed: Whole = 0
     noise: Noise = DEFAULT_NOISE
-    """Rates, a preset (default, helios, leakage), {preset, scale}, file.py:name of a Selene error model, or false."""
+    """A preset such as helios-1 or h2-1, rates, both with a `scale`, file.py:name of an error model, or false."""
+    decode: Decode = None
+    """Adds tags to each shot on the host: file.py:name of a function, or one of sinter's decoders."""
     slack: NonNegative = 0.1
     """The share by which drift may grow before a new budget fails."""
     simulator: Annotated[Literal["auto", "quest", "stim"], _ANY_CASE] = "auto"

@@ -95,7 +95,10 @@ def _timed_out(worker: _Worker, phase: str) -> TimedOut:
     timeout, shots = worker.task.timeout, worker.pulse.shots
     done = f"{shots:,} shot{'s' * (shots != 1)} had ended" if shots else "no shot had been drawn"
     message = f"Timed out after {timeout:g} s. The phase was {phase.lower()}, and {done}."
-    if waited := worker.pulse.stuck_for(timeout):
+    if activity := worker.pulse.activity:
+        message += f" It was running {activity}."
+        hint = "Check that it returns. If it is only slow, raise `timeout`."
+    elif waited := worker.pulse.stuck_for(timeout):
         message += f" One shot had run for {waited:.2g} s, and never ended."
         hint = "Look for an endless loop in the program. If it is only slow, raise `timeout`."
     else:

@@ -1,11 +1,14 @@
 """How far a task has come, in memory that its worker shares with the parent, so that telling costs nothing."""
 
+import contextlib
 import mmap
 import time
+from collections.abc import Iterator
 
 _SHOTS, _EXPECTED, _FIRST_SHOT_AT, _WAITING_SINCE = range(4)
 # A shot that has taken this many times as long as the others did, on average, isn't merely slow.
 _STUCK = 20
+_LONGEST_ACTIVITY = 300
 
 
 class Pulse:
@@ -13,6 +16,7 @@ class Pulse:
 
     def __init__(self) -> None:
         self._cells = memoryview(mmap.mmap(-1, 32)).cast("d")
+        self._activity = mmap.mmap(-1, _LONGEST_ACTIVITY)
 
     def clear(self) -> None:
         """Start another task."""
@@ -36,6 +40,21 @@ class Pulse:
     def await_shot(self, *, waiting: bool) -> None:
         """The task has begun to wait for one shot of the emulator's, or has stopped."""
         self._cells[_WAITING_SINCE] = time.monotonic() if waiting else 0.0
+
+    @property
+    def activity(self) -> str:
+        """What the task last said that it was `doing`, if it hasn't finished that."""
+        return self._activity[:].rstrip(b"\0").decode(errors="replace")
+
+    @contextlib.contextmanager
+    def doing(self, activity: str) -> Iterator[None]:
+        """If time runs out inside, this is named as what was running."""
+        before = self._activity[:]
+        self._activity[:] = activity.encode()[:_LONGEST_ACTIVITY].ljust(_LONGEST_ACTIVITY, b"\0")
+        try:
+            yield
+        finally:
+            self._activity[:] = before
 
     def seconds_left(self) -> float | None:
         """How long the shots that are still expected would take, at the pace so far."""

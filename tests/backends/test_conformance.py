@@ -96,7 +96,10 @@ def assert_equal(found, truth):
 
 
 def compare_outcomes(evidence, question):
-    truth = simulator.distribution(question.steps, question.noise)
+    compare_with(evidence, simulator.distribution(question.steps, question.noise))
+
+
+def compare_with(evidence, truth):
     if isinstance(evidence, Distribution):
         assert evidence.unvisited <= ROUNDING
         assert_equal(spelt(evidence.weights), truth)

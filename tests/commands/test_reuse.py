@@ -8,11 +8,14 @@ import random
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from shotgate import _cost_model
 from shotgate._backends.outcomes import branch_sampling
+from shotgate._model.noise import PauliNoise, PluginNoise
 from shotgate._selene import evidence_keys, sampling, state_vector
 from shotgate._suite.budgets import Budget, read_budgets, update_budgets
 from shotgate._workers.pool import Task, Workers
@@ -95,6 +98,7 @@ EDITS = {
 @pytest.fixture
 def cached(project, monkeypatch, tmp_path):
     monkeypatch.delenv("SHOTGATE_FRESH")
+    monkeypatch.setattr(_cost_model, "CLIFFT_SETUP", 0.0)
     project.program(PROGRAM)
     for name, text in FILES.items():
         project.write(name, text)
@@ -197,3 +201,12 @@ def test_calibrations_at_once_keep_each_others_budgets(project):
     with Workers(2) as workers:
         workers.map("", [Task(functools.partial(write, side), 60) for side in "ab"])
     assert len(read_budgets(file)) == 61
+
+
+def test_a_runtime_or_an_error_model_of_the_users_leaves_evidence_with_no_key():
+    @dataclass
+    class Runtime:
+        random_seed: int = 0
+
+    assert evidence_keys.key_of(PauliNoise(p_1q=0.1)) != evidence_keys.key_of(PauliNoise(p_2q=0.1))
+    assert evidence_keys.key_of(Runtime()) is evidence_keys.key_of(PluginNoise(library="a.so", arguments=())) is None

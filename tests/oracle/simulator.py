@@ -110,6 +110,8 @@ def after(step, rate, before):
 
 def branches(steps, noise=noiseless, start=(1,)):
     """The density matrix on each path, whose trace is the path's chance. `start` is a state of the first qubits."""
+    if isinstance(noise, dict):
+        return machine_branches(steps, noise)
     vector = np.kron(start, np.eye(2**QUBITS // len(start), dtype=complex)[0])
     found = {Path(()): np.outer(vector, vector.conj())}
     for step in steps:
@@ -163,3 +165,84 @@ def cost(steps, path):
                 levels[qubit] = level
     billed = counts["rxy"] + 10 * counts["rzz"] + 5 * (counts["new"] + counts["reset"] + counts["measure"])
     return Cost(counts["rxy"] + counts["rz"], counts["rzz"], counts["measure"], deepest, billed)
+
+
+PAULIS = {"I": ONE, "X": X, "Y": Y, "Z": Z}
+
+
+def mixed(density, qubits, chances):
+    """After each of these products of Paulis, with its chance."""
+    errors = [np.sqrt(p) * on(qubits, [PAULIS[each] for each in letters]) for letters, p in chances.items()]
+    return (1 - sum(chances.values())) * density + through(errors, density)
+
+
+def at_random(rate, width):
+    products = list(itertools.product("IXYZ", repeat=width))[1:]
+    return dict.fromkeys(products, rate / len(products))
+
+
+def layers_waited(ran, qubit, layer):
+    for step, its_layer in reversed(ran):
+        if qubit in step.qubits and step.kind in ("new", "reset", "rzz"):
+            return its_layer, layer - its_layer if its_layer else 1
+    return 0, 1
+
+
+def machine_branches(steps, keys):
+    """As `branches`, under a suite's noise keys. Each error is applied when it happens, and a leak is a branch."""
+    rate = defaultdict(float, {"small_angle": 1, "p_rz": keys.get("p_1q", 0), "leak_measurement_bias": 0.5} | keys)
+    misread = np.broadcast_to(rate["p_meas"], 2)
+    found = defaultdict(int)
+
+    def leaks(step, leaked):
+        for fresh in itertools.product((0, 1), repeat=len(step.qubits)):
+            chance = np.prod([rate["p_leak"] if each else 1 - rate["p_leak"] for each in fresh])
+            yield chance, leaked | set(step.qubits) if any(fresh) or leaked & set(step.qubits) else leaked
+
+    def gate(step, density, ran):
+        if step.kind != "rzz":
+            error = at_random(rate["p_1q" if step.kind == "rxy" else "p_rz"], 1)
+            return through([unitary(step)], mixed(density, step.qubits, error)), 0
+        layer = 1 + max(layers_waited(ran, qubit, 0)[0] for qubit in step.qubits)
+        for qubit in step.qubits:
+            for _ in range(layers_waited(ran, qubit, layer)[1]):
+                density = mixed(density, [qubit], {"Z": rate["p_memory"]})
+        share = rate["small_angle"] + (1 - rate["small_angle"]) * 2 * abs(step.angles[0] - round(step.angles[0]))
+        if isinstance(rate["p_2q"], dict):
+            pairs = {pair: share * p for pair, p in rate["p_2q"].items()}
+            return mixed(through([unitary(step)], density), step.qubits, pairs), layer
+        return through([unitary(step)], mixed(density, step.qubits, at_random(share * rate["p_2q"], 2))), layer
+
+    def follow(position, results, states, ran):
+        """`states` has a density matrix for each set of leaked qubits."""
+        if position == len(steps) or (steps[position].kind == "exit" and steps[position].happens(results)):
+            found[Path(results, exited=position < len(steps))] += sum(states.values())
+            return
+        step, after_it, layer = steps[position], defaultdict(int), 0
+        if not step.happens(results):
+            follow(position + 1, (*results, 0) if step.kind == "measure" else results, states, ran)
+            return
+        for leaked, density in states.items():
+            if step.kind in ("new", "reset"):
+                after_it[leaked - set(step.qubits)] += through(kraus_operators(step, rate["p_init"]), density)
+            elif step.kind != "measure":
+                density, layer = gate(step, density, ran)
+                for chance, now in leaks(step, leaked):
+                    after_it.update({now: after_it[now] + chance * density} if chance else {})
+        if step.kind != "measure":
+            follow(position + 1, results, after_it, [*ran, (step, layer)])
+            return
+        for bit in (0, 1):
+            given = {}
+            for leaked, density in states.items():
+                for other in set(range(QUBITS)) - set(step.qubits):
+                    density = mixed(density, [other], at_random(rate["p_crosstalk"], 1))
+                parts = [through([on(step.qubits, [each])], density) for each in KEEP]
+                given[leaked] = (1 - misread[bit]) * parts[bit] + misread[1 - bit] * parts[1 - bit]
+                if step.qubits[0] in leaked:
+                    given[leaked] = abs(1 - bit - rate["leak_measurement_bias"]) * density
+            if np.trace(sum(given.values())).real > IMPOSSIBLE:
+                follow(position + 1, (*results, bit), given, ran)
+
+    follow(0, (), {frozenset(): on(range(QUBITS), [KEEP[0]] * QUBITS).astype(complex)}, [])
+    return found

@@ -107,6 +107,7 @@ def test_a_condition_has_its_lowest_bit_first():
         ("\nc = (c - 1) >> 1;", "may be negative"),
         ("\nc = decode(c);", "in wasm"),
         ("\nc = d;", "There is no creg `d`"),
+        ("\nc = c[0] + c[1];", "can't read this assignment"),
         ("\nc = c[5];", "can't read this assignment"),
         ("\nc = 1 x a[0];", "There is no creg `x`"),
         ("\nOPENQASM 2.0;", "'OPENQASM' is not expected"),

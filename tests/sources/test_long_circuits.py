@@ -41,7 +41,7 @@ def circuit(seed, branches):
             gate = gate.replace("A", draw.choice(["0", "pi", "pi/2", "2*pi", "0.3", "-0.3", "1.1"]), 1)
         lines += [f"{gate} {','.join(f'q[{each}]' for each in draw.sample(range(3), width))};"] * draw.choice([1, 1, 2])
         if draw.random() < 0.12:
-            others = ["barrier q[0], q[1];", *(BRANCHES if branches else ())]
+            others = ["barrier q[0], q[1], q[0];", *(BRANCHES if branches else ())]
             lines.append(draw.choice(others).replace("Q", f"q[{draw.randrange(3)}]"))
     return HEAD + "\n".join(lines) + "\nz q[0];\nmeasure q -> c;\n"
 

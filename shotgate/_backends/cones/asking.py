@@ -1,11 +1,11 @@
 """Putting a question about registers or reported bits as products of Paulis at the end of a circuit."""
 
 import functools
-import math
 import operator
 from collections.abc import Collection, Sequence
 
 from shotgate._backends.base import Declined
+from shotgate._backends.cones.transfers import ReadAsWritten, ReadInOwnBasis
 from shotgate._model.circuit import Kind, Operation
 from shotgate._model.experiment import Experiment
 from shotgate._model.fixed_circuit import FixedCircuit, Slot, values_in
@@ -13,15 +13,11 @@ from shotgate._model.noise import PauliNoise
 from shotgate._model.registers import places
 from shotgate._model.state_questions import ReadQubits
 from shotgate._quantum.bit_order import starting_bits
-from shotgate._quantum.channels import damping, noise_at
 from shotgate._quantum.gates import bit_flip
 from shotgate._quantum.pauli_strings import PauliString, bits_set, mask_of, string_of
 
 # The operations, and the products whose expectations are wanted after them.
 type Asked = tuple[Sequence[Operation], list[PauliString]]
-
-# How many native gates an unoptimised harness takes to turn each basis to Z. Otherwise it takes one.
-_WRITTEN_GATES = {"Z": 0, "X": 2, "Y": 3}
 
 
 def asking_parities(circuit: FixedCircuit, parities: Sequence[Collection[Slot]]) -> Asked:
@@ -37,7 +33,7 @@ def asking_parities(circuit: FixedCircuit, parities: Sequence[Collection[Slot]])
 
 
 def asking_terms(circuit: FixedCircuit, experiment: Experiment, qubits: ReadQubits, terms: Sequence[str]) -> Asked:
-    """For each product on the qubits that are read. Their measurements are left to `reading_factors`."""
+    """For each product on the qubits that are read. Under noise, as measuring them would give it."""
     read, flipped = (
         _measured_qubits(circuit, qubits) if qubits.measured else (_register_qubits(circuit, qubits), set[int]())
     )
@@ -47,26 +43,19 @@ def asking_terms(circuit: FixedCircuit, experiment: Experiment, qubits: ReadQubi
         strings.append((x, z, (phase + 2 * len(flipped.intersection(bits_set(x | z)))) % 4))
     bits = starting_bits((each for each in circuit.registers if each.borrowed), experiment.endian)
     ones = {qubit for qubit, bit in zip(circuit.inputs, bits, strict=True) if bit == "1"}
-    operations, unread = [], set(read)
+    is_as_written = experiment.program.optimization == "minimal" and not qubits.measured
+    reading = ReadAsWritten if is_as_written else ReadInOwnBasis
+    operations, measured = list[Operation](), set(read)
     for operation in circuit.operations:
-        if operation.kind is not Kind.MEASURE or operation.wires[0] not in unread:
-            operations.append(operation)
+        is_read = operation.kind is Kind.MEASURE and operation.wires[0] in measured
+        operations.append(reading(*operation) if is_read else operation)
         if operation.kind is Kind.RESET and operation.wires[0] in ones:
             operations.append(bit_flip(operation.wires[0]))
+    if not qubits.measured:
+        if isinstance(experiment.noise, PauliNoise) and experiment.noise.p_crosstalk:
+            raise Declined("crosstalk depends on the order in which its qubits are measured")
+        operations += [reading(Kind.MEASURE, (qubit,)) for qubit in read]
     return operations, strings
-
-
-def reading_factors(experiment: Experiment, qubits: ReadQubits, terms: Sequence[str]) -> list[float]:
-    """How far the noise of turning each qubit to its basis, and of measuring it, shrinks each product."""
-    if not isinstance(noise := experiment.noise, PauliNoise):
-        return [1.0] * len(terms)
-    as_written = experiment.program.optimization == "minimal" and not qubits.measured
-    gates = {letter: count if as_written else min(count, 1) for letter, count in _WRITTEN_GATES.items()}
-    one_gate, misread = float(damping(noise_at(Kind.RXY, noise).before, 1)[1]), noise_at(Kind.MEASURE, noise).misread
-    return [
-        math.prod((1 - 2 * misread) * one_gate ** gates[letter] for letter in letters.replace("I", ""))
-        for letters in terms
-    ]
 
 
 def _register_qubits(circuit: FixedCircuit, qubits: ReadQubits) -> list[int]:

@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import operator
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ from typing import Any, cast
 
 from shotgate import _cost_model as cost_model
 from shotgate._backends.base import Backend, Declined, declining_quietly
-from shotgate._backends.cones.asking import Asked, asking_parities, asking_terms, reading_factors
+from shotgate._backends.cones.asking import Asked, asking_parities, asking_terms
 from shotgate._backends.cones.means import ConeMeans
 from shotgate._backends.outcomes.clifft_circuits import ClifftCircuit
 from shotgate._backends.reusing import answered
@@ -140,8 +139,7 @@ class ConeExpectations(Backend):
             _require_dear_by_bases(experiment, need)
         asking = functools.partial(asking_terms, experiment=experiment, qubits=need.qubits, terms=need.paulis)
         found = _Means(experiment, _allowance(experiment, allowance), asking).first
-        means = map(operator.mul, found, reading_factors(experiment, need.qubits, need.paulis))
-        return Expectations(values=dict(zip(need.paulis, means, strict=True)), accepted=accepted, simulator=_NAME)
+        return Expectations(values=dict(zip(need.paulis, found, strict=True)), accepted=accepted, simulator=_NAME)
 
 
 def _allowance(experiment: Experiment, offered: float) -> float:
@@ -199,11 +197,8 @@ class DrawnExpectations(Backend):
             constant_and_spread(need.terms),
         )
 
-        factors = reading_factors(experiment, need.qubits, need.paulis)
-
         def total(values: Sequence[float]) -> str:
-            parts = zip(need.paulis, values, factors, strict=True)
-            found = math.fsum(need.terms[letters] * value * factor for letters, value, factor in parts)
+            found = math.fsum(need.terms[letters] * value for letters, value in zip(need.paulis, values, strict=True))
             return repr(constant + max(-spread, min(spread, found)))
 
         return Estimates(
@@ -232,9 +227,8 @@ class ConeParities(Backend):
     exact = True
 
     def serves(self, experiment: Experiment, need: Need) -> bool:
-        return (
-            isinstance(need, NeedParities) and _serves(experiment) and experiment.program.binary.traits.reports_parities
-        )
+        is_plain = experiment.program.binary.traits.reports_parities and experiment.decoder is None
+        return isinstance(need, NeedParities) and _serves(experiment) and is_plain
 
     def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
         assert isinstance(need, NeedParities)

@@ -7,19 +7,20 @@ isn't, and each index needs only the Paulis that such a term can have there.
 
 import functools
 import itertools
+import math
 import operator
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from shotgate._backends.cones.contracting import Tensor
 from shotgate._model.circuit import Kind, Operation
 from shotgate._model.noise import PauliNoise
-from shotgate._quantum.channels import damping, noise_at, noise_on
+from shotgate._quantum.channels import OperationNoise, damping, noise_along, own_noise
 from shotgate._quantum.gates import turn_transfer, turns
-from shotgate._quantum.pauli_strings import PauliString, StringTable, bits_set, sign_of
+from shotgate._quantum.pauli_strings import PauliString, StringTable, bits_set, sign_of, string_of
 from shotgate._quantum.paulis import LETTERS
 from shotgate._quantum.rotations import quarters_in, strings_of
 from shotgate._stats.evidence import Floats
@@ -28,6 +29,24 @@ _START = np.array([float(letter in "IZ") for letter in LETTERS])
 _ONLY_IDENTITY = (0,)
 # The index that runs over the products whose expectations are wanted.
 PRODUCTS = -1
+
+
+class ReadInOwnBasis(Operation):
+    """A measurement in whichever basis a product has on its qubit, after the gates that turn that to Z."""
+
+    __slots__ = ()
+    turning: ClassVar[Mapping[str, tuple[Kind, ...]]] = {"Z": (), "X": (Kind.RXY,), "Y": (Kind.RXY,)}
+
+
+class ReadAsWritten(ReadInOwnBasis):
+    """The same, with the gates of a harness that isn't optimised."""
+
+    __slots__ = ()
+    turning: ClassVar[Mapping[str, tuple[Kind, ...]]] = {
+        "Z": (),
+        "X": (Kind.RXY, Kind.RZ),
+        "Y": (Kind.RZ, Kind.RXY, Kind.RZ),
+    }
 
 
 class TransferStep(NamedTuple):
@@ -39,17 +58,26 @@ class TransferStep(NamedTuple):
 
 
 @functools.lru_cache(maxsize=4096)
-def _matrix(kind: Kind, angles: tuple[float, ...], kept: tuple[bool, ...], noise: PauliNoise) -> Floats:
+def _matrix(kind: Kind, angles: tuple[float, ...], kept: tuple[bool, ...], errors: OperationNoise) -> Floats:
     """With just the turns that are `kept`, and with an axis for each qubit: after it, and then before it."""
-    width, errors = 2 if kind in (Kind.RZZ, Kind.RPP) else 1, noise_at(kind, noise)
+    width = 2 if kind in (Kind.RZZ, Kind.RPP) else 1
     matrix = np.eye(4**width)
     for turn in itertools.compress(turns(Operation(kind, tuple(range(width)), angles)) if angles else (), kept):
         matrix = turn_transfer(turn, width) @ matrix
-    if kind is Kind.MEASURE:
-        matrix = np.diag([1, 0, 1 - 2 * errors.misread, 0])
     matrix = damping(errors.after, width)[:, None] * matrix * damping(errors.before, width)
     # The first qubit's Pauli is the lower digit of a number.
     return matrix if width == 1 else matrix.reshape(4, 4, 4, 4).transpose(1, 0, 3, 2)
+
+
+def _reading(operation: Operation, errors: OperationNoise, noise: PauliNoise) -> Floats:
+    """A measurement's matrix. A read-out that errs more one way adds a constant to each mean."""
+    gates = operation.turning if isinstance(operation, ReadInOwnBasis) else {"Z": ()}
+    (of_0, of_1), matrix = errors.misread, np.diag([1.0, 0.0, 0.0, 0.0])
+    for letter, kinds in gates.items():
+        turning = math.prod(damping(own_noise(kind, 1.0, noise).before, 1)[1] for kind in kinds)
+        number = LETTERS.index(letter)
+        matrix[number, [0, number]] = of_1 - of_0, (1 - of_0 - of_1) * turning
+    return np.asarray(matrix * damping(errors.before, 1))
 
 
 def transfer_steps(
@@ -59,9 +87,14 @@ def transfer_steps(
     later, steps = StringTable(), []
     for x, z, _ in strings:
         later.add(x, z)
-    for operation in reversed(operations):
+    for operation, errors in reversed(list(zip(operations, noise_along(operations, noise), strict=True))):
         after = tuple(map(later.letters_on, operation.wires))
         if all(each == _ONLY_IDENTITY for each in after):
+            continue
+        if operation.kind is Kind.MEASURE:
+            for number in after[0][1:] if len(set(errors.misread)) > 1 else ():
+                later.add(*string_of([(operation.wires[0], LETTERS[number])])[:2])
+            steps.append(TransferStep(_reading(operation, errors, noise), operation.wires, after))
             continue
         kept = []
         for x, z, angle in reversed(strings_of(operation)):
@@ -71,7 +104,7 @@ def transfer_steps(
                 later.add(x, z)
             elif quarters and quarters % 2:
                 later.turn(x, z)
-        matrix = _matrix(operation.kind, operation.angles, tuple(reversed(kept)), noise_on(operation, noise))
+        matrix = _matrix(operation.kind, operation.angles, tuple(reversed(kept)), errors)
         steps.append(TransferStep(matrix, operation.wires, after))
     return steps[::-1]
 
@@ -79,7 +112,7 @@ def transfer_steps(
 def transfer_network(steps: Sequence[TransferStep], strings: Sequence[PauliString]) -> list[Tensor]:
     """The tensors whose contraction is each product's expectation, along the index PRODUCTS, from all 0s.
 
-    A measurement counts only where a product has Z on its qubit.
+    A plain measurement counts only where a product has Z on its qubit.
     """
     numbers, tensors = itertools.count(), list[Tensor]()
     indices: dict[int, int] = {}

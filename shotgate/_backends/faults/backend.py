@@ -4,7 +4,6 @@ import contextlib
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from typing import Protocol
 
 from shotgate import _cost_model as cost_model
@@ -16,7 +15,7 @@ from shotgate._backends.reusing import answered
 from shotgate._errors import ShotgateError
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need, Simulator
-from shotgate._model.faults import HARMFUL_SHARE, FaultSweep, FaultSweeps, NeedFaults, Route, Search
+from shotgate._model.faults import HARMFUL_SHARE, FaultSweep, FaultSweeps, NeedFaults, Route, Search, too_many_sets
 from shotgate._selene.injecting import Injected, Injection, NotClifford
 from shotgate._stats.bounds import draws_needed
 
@@ -32,6 +31,16 @@ type _Root = tuple[int, Injected]
 def repeats_needed(alpha: float, share: float = HARMFUL_SHARE) -> int:
     """The fewest shots that miss something which happens in this share of them with a chance of at most alpha."""
     return draws_needed(share, alpha)
+
+
+def require_unrotated(experiment: Experiment) -> None:
+    """Raise if the program's own measurements are to be made in another basis."""
+    if not experiment.basis.is_z:
+        raise ShotgateError(
+            "`faults` can't be combined with a `basis` that rotates the program's own measurements.",
+            help="Rotate the qubits in the program, or return them.",
+            field=("basis",),
+        )
 
 
 class _Hung(Exception):
@@ -50,7 +59,7 @@ class InjectedFaults(Backend):
     exact = True
 
     def serves(self, experiment: Experiment, need: Need) -> bool:
-        return isinstance(need, NeedFaults) and experiment.noise is None
+        return isinstance(need, NeedFaults) and not need.of_distributions and experiment.noise is None
 
     def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
         assert isinstance(need, NeedFaults)
@@ -63,12 +72,7 @@ class InjectedFaults(Backend):
 
 class _Searcher:
     def __init__(self, experiment: Experiment, search: Search, seconds: float) -> None:
-        if not experiment.basis.is_z:
-            raise ShotgateError(
-                "`faults` can't be combined with a `basis` that rotates the program's own measurements.",
-                help="Rotate the qubits in the program, or return them.",
-                field=("basis",),
-            )
+        require_unrotated(experiment)
         # A program that isn't known to be Clifford may be sampled in two ways, each of which can miss a set.
         alpha = search.alpha if experiment.program.binary.traits.clifford else search.alpha / 2
         self._experiment, self._search, self._seconds = experiment, replace(search, alpha=alpha), seconds
@@ -205,12 +209,7 @@ class _Searcher:
     def _too_many(self) -> ShotgateError:
         most = self._search.most
         sets = one_by_one.sets_on(self._route, min(most, _MOST_FAULTS))
-        count = f"{sets:,}" if sets < 10**15 else f"{Decimal(sets):.1e}"
         limit = (
             f"No more than {_MOST_FAULTS} can be asked for" if most > _MOST_FAULTS else "A longer `timeout` allows more"
         )
-        return ShotgateError(
-            f"There are too many sets of faults to try them all: `faults: {most}` gives at least {count}.",
-            help=f"Lower `faults`, or test a smaller gadget. {limit}.",
-            field=("faults",),
-        )
+        return too_many_sets(most, sets, limit)

@@ -7,73 +7,29 @@ A fault's effect is what it flips when the coins are held as they fell.
 
 import functools
 import operator
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 
-from shotgate._model.circuit import Kind, Operation
+from shotgate._model.circuit import Kind
 from shotgate._model.faults import Fault, FaultSet, Route
-from shotgate._quantum.gates import clifford_images
+from shotgate._quantum.frames import echelon, fault_generators, flips_along, is_clifford, reducing, span
 from shotgate._selene.injecting import NotClifford
-
-
-def _images(kind: Kind, angles: tuple[float, ...]) -> list[int]:
-    if (images := clifford_images(kind, angles)) is None:
-        raise NotClifford("A gate doesn't take Paulis to Paulis.")
-    return [pauli for _, pauli in images]
-
-
-def _span(generators: Sequence[int]) -> list[int]:
-    """The sum of each subset, at the index whose bits choose that subset."""
-    sums = [0]
-    for generator in generators:
-        sums += [each ^ generator for each in sums]
-    return sums
-
-
-def _flips(operations: Sequence[Operation], collapses: int) -> tuple[list[list[int]], list[int]]:
-    """What X and Z flip at each operation, and what is flipped by each Z that leaves the state as it was."""
-    # From the end backwards: what an X and a Z on each wire would flip from here on.
-    ahead: defaultdict[int, list[int]] = defaultdict(lambda: [0, 0])
-    at_operations, harmless = [], []
-    for kind, wires, angles in reversed(operations):
-        if kind is Kind.MEASURE or kind is Kind.RESET:
-            collapses -= 1
-            own, (x, z) = 1 << collapses, ahead[wires[0]]
-            harmless.append(z)
-            ahead[wires[0]] = [x ^ own, z] if kind is Kind.MEASURE else [own, 0]
-            at_operations.append([own if kind is Kind.MEASURE else x])
-        else:
-            after = _span([flips for wire in wires for flips in ahead[wire]])
-            before = [after[image] for image in _images(kind, angles)]
-            ahead.update({wire: before[2 * index : 2 * index + 2] for index, wire in enumerate(wires)})
-            at_operations.append(before)
-    return at_operations[::-1], [*harmless, *(z for _, z in ahead.values())]
 
 
 class Effects:
     """The coins of one route, and the effect of every set of faults on it. Raises NotClifford."""
 
     def __init__(self, route: Route) -> None:
-        flips, harmless = _flips(route.operations, len(route.collapses))
+        if not is_clifford(route.operations):
+            raise NotClifford("A gate doesn't take Paulis to Paulis.")
+        flips, harmless = flips_along(route.operations, [1 << bit for bit in range(len(route.collapses))])
         # For each coin's bit: what else changes if it falls the other way.
-        tied: dict[int, int] = {}
-        for change in harmless:
-            while change and (first := change & -change) in tied:
-                change ^= tied[first]
-            if change:
-                tied[change & -change] = change
-        self.coins = sorted(bit.bit_length() - 1 for bit in tied)
-        coin_bits = sum(tied)
+        tied = echelon(harmless)
+        self.coins, held = sorted(bit.bit_length() - 1 for bit in tied), reducing(tied)
         seen = sum(1 << bit for bit, at in enumerate(route.collapses) if route.operations[at].kind is Kind.MEASURE)
-
-        @functools.cache
-        def effect(flipped: int) -> int:
-            while turned := flipped & coin_bits:
-                flipped ^= tied[turned & -turned]
-            return flipped & seen
-
         # For each operation, the effect of each Pauli, starting with that of no fault.
-        self._table = [_span([effect(each) for each in generators]) for generators in flips]
+        generators = map(fault_generators, route.operations, flips)
+        self._table = [span([held(each) & seen for each in its]) for its in generators]
         self.alike: dict[int, list[Fault]] = {}
         for operation, effects in enumerate(self._table):
             for pauli in range(1, len(effects)):

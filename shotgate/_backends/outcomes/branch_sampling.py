@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shotgate._backends.base import Declined
+from shotgate._backends.outcomes.chunks import distinct_rows
 from shotgate._backends.outcomes.clifft_circuits import ClifftCircuit, Rows
 from shotgate._model.circuit import Circuit, Record
 from shotgate._model.experiment import Experiment
@@ -42,19 +42,6 @@ class _Fork:
     enters: dict[Record, bool] = field(default_factory=dict)
     drawn: int = 0
     accepted: int = 0
-
-
-def _distinct(rows: Rows) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The position of one of each distinct row, and for each row which of those it is."""
-    packed = np.packbits(rows, axis=1)
-    padded = np.zeros((len(rows), max(8, packed.shape[1])), np.uint8)
-    padded[:, : packed.shape[1]] = packed
-    # Numbers sort several times faster than bytes.
-    keys = padded.view(np.uint64 if padded.shape[1] == 8 else f"V{padded.shape[1]}").ravel()
-    values, kinds = np.unique(keys, return_inverse=True)
-    examples = np.empty(len(values), np.intp)
-    examples[kinds] = np.arange(len(rows))
-    return examples, kinds
 
 
 class BranchSampler:
@@ -86,7 +73,7 @@ class BranchSampler:
         while size:
             rows = fork.spare.pop() if fork.spare else self._entering(fork, size)
             fork.spare += [rows[size:]] if len(rows) > size else []
-            examples, kinds = _distinct(rows := rows[:size])
+            examples, kinds = distinct_rows(rows := rows[:size])
             records = [row.tobytes() for row in rows[examples]]
             self._resolve(fork, [record for record in records if record not in fork.fates])
             for record, count in zip(records, np.bincount(kinds).tolist(), strict=True):
@@ -101,7 +88,7 @@ class BranchSampler:
         rows = fork.sampler.sample(size, self._seeds.getrandbits(63))
         # Sifting at each earlier fork first leaves few distinct beginnings to replay.
         for entrance in fork.entrances:
-            examples, kinds = _distinct(rows[:, :entrance])
+            examples, kinds = distinct_rows(rows[:, :entrance])
             records = {row[:entrance].tobytes(): row.tobytes() for row in rows[examples]}
             unknown = {start: record for start, record in records.items() if start not in fork.enters}
             for start, trace in zip(unknown, self._traces(list(unknown.values())), strict=True):

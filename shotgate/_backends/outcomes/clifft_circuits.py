@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from shotgate import _cost_model as cost_model
 from shotgate._backends.base import Declined
-from shotgate._model.circuit import Circuit, Kind
+from shotgate._model.circuit import Circuit, Operation
 from shotgate._model.noise import NoiseModel, PauliNoise
-from shotgate._quantum.channels import noise_at
 from shotgate._quantum.gates import turns
+from shotgate._quantum.stim_text import stim_lines
 
 # A row for each shot, with a byte for each measurement.
 type Rows = NDArray[np.uint8]
@@ -39,27 +39,14 @@ def _half_turns(angle: float) -> float:
     return nearest if abs(angle / math.pi - nearest) < 1e-12 else angle / math.pi
 
 
-def _channel(chances: tuple[float, ...], targets: str) -> Iterator[str]:
-    """The channels of `noise_at` are flips or depolarizing."""
-    if len(set(chances[1:])) > 1:
-        yield f"X_ERROR({chances[1]}) {targets}"
-    elif chances:
-        yield f"DEPOLARIZE{len(targets.split())}({math.fsum(chances[1:]):.15g}) {targets}"
+def _gate(operation: Operation) -> Iterator[str]:
+    for letters, wires, angle in turns(operation):
+        yield f"R_{letters}({_half_turns(angle)}) {' '.join(map(str, wires))}"
 
 
 def _lines(circuit: Circuit, noise: PauliNoise) -> Iterator[str]:
     """The noisy circuit in Clifft's language."""
-    for operation in circuit.operations[: circuit.measurements[-1] + 1]:
-        targets, errors = " ".join(map(str, operation.wires)), noise_at(operation.kind, noise)
-        yield from _channel(errors.before, targets)
-        if operation.kind is Kind.RESET:
-            yield f"R {targets}"
-        elif operation.kind is Kind.MEASURE:
-            yield f"M({errors.misread}) {targets}" if errors.misread else f"M {targets}"
-        else:
-            for letters, wires, angle in turns(operation):
-                yield f"R_{letters}({_half_turns(angle)}) {' '.join(map(str, wires))}"
-        yield from _channel(errors.after, targets)
+    return stim_lines(circuit.operations[: circuit.measurements[-1] + 1], noise, _gate)
 
 
 class ClifftCircuit:

@@ -66,7 +66,9 @@ def _plan(circuit: Circuit, results: bytes) -> _Simulation:
     return _Simulation([*steps, *waiting.values()], undecided)
 
 
-class _QuestForecaster:
+class QuestForecaster:
+    """Forecasts results with no noise, from Quest's state vector."""
+
     impossible = 1e-18
     # Quest refuses to post-select on a chance below 1e-10.
     least_selectable = 2e-10
@@ -86,8 +88,8 @@ class _QuestForecaster:
 
 
 @functools.lru_cache(maxsize=4)
-def _tree(experiment: Experiment) -> tuple[ResultTree, _QuestForecaster]:
-    return ResultTree(experiment, forecaster := _QuestForecaster()), forecaster
+def _tree(experiment: Experiment) -> tuple[ResultTree, QuestForecaster]:
+    return ResultTree(experiment, forecaster := QuestForecaster()), forecaster
 
 
 @functools.lru_cache(maxsize=4)

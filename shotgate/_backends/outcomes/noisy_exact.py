@@ -1,4 +1,4 @@
-"""The backend that computes a program's distribution under depolarizing noise."""
+"""The backend that computes a program's distribution under Pauli noise."""
 
 import functools
 import math
@@ -30,15 +30,19 @@ class _NoisyForecaster:
         if not all(math.isfinite(angle) for operation in circuit.operations for angle in operation.angles):
             raise Declined("a gate's angle isn't a number")
         known, count = len(results), len(circuit.measurements)
-        size = size_of(steps := steps_for(circuit.operations[: circuit.measurements[count - 1] + 1]), known)
+        size = size_of(
+            steps := steps_for(circuit.operations[: circuit.measurements[count - 1] + 1], self._noise), known
+        )
         if size.live_qubits > MAX_LIVE_QUBITS:
             raise Declined(f"more than {MAX_LIVE_QUBITS} qubits are live at once")
         most = 4 * 4 ** max(size.live_qubits, _FEW_QUBITS)
         while count > known + _MOST_OPEN_RESULTS or size.coefficients > most:
             count = min(count - 1, known + _MOST_OPEN_RESULTS)
-            size = size_of(steps := steps_for(circuit.operations[: circuit.measurements[count - 1] + 1]), known)
+            size = size_of(
+                steps := steps_for(circuit.operations[: circuit.measurements[count - 1] + 1], self._noise), known
+            )
         charge(size.seconds)
-        state = PauliState(self._noise)
+        state = PauliState()
         state.run(steps, results)
         return Forecast(state.chances(), [True] * (count - known))
 

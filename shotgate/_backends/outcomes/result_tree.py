@@ -118,7 +118,7 @@ class ResultTree:
         self._serial = itertools.count()
         self._unconfirmed: list[Trace] = []
         self._read: set[int] = set()
-        self._failing = self._spent = 0.0
+        self._failing = self.spent = 0.0
         # What the step that was last refused would have cost. A retry with less would only repeat the work before it.
         self._next_step = 0.0
         self._allowance = math.inf
@@ -157,10 +157,10 @@ class ResultTree:
         return distribution
 
     def _charge(self, seconds: float, *, ahead: float = 0.0) -> None:
-        if self._spent + seconds + ahead > self._allowance:
+        if self.spent + seconds + ahead > self._allowance:
             self._next_step = seconds + ahead
             raise _OverAllowance
-        self._spent += seconds
+        self.spent += seconds
 
     def _traces(self, records: Sequence[Record]) -> list[Trace]:
         self._charge(cost_model.LAUNCH + cost_model.RECORD * len(records))
@@ -171,18 +171,18 @@ class ResultTree:
                 too_long = trace.failure.cause is Cause.TOO_LONG
                 raise Declined("a shot is too long to follow" if too_long else "its measurements can't be replayed")
             # A panic ends the emulator, so the next record needs a launch of its own.
-            self._spent += cost_model.LAUNCH if trace.failure else 0.0
+            self.spent += cost_model.LAUNCH if trace.failure else 0.0
             if trace.circuit.digest not in self._read:
                 self._read.add(trace.circuit.digest)
-                self._spent += cost_model.READ_OPERATION * len(trace.circuit.operations)
+                self.spent += cost_model.READ_OPERATION * len(trace.circuit.operations)
         return traces
 
     def _expand(self, wave: list[_Prefix]) -> None:
-        before = self._spent
+        before = self.spent
         guesses, size = [self._guess(wave[0])], _FIRST_ROUND
         # Every other branch that matters must be simulated too, and seldom for under half as much.
         waiting = sum(branch.mass > ROUNDING for branch in (*wave[1:], *self._frontier))
-        self._charge(0, ahead=waiting * (cost := self._spent - before) / 2)
+        self._charge(0, ahead=waiting * (cost := self.spent - before) / 2)
         while len(wave) > 1 and len(wave) * cost > cost_model.WAVE:
             heapq.heappush(self._frontier, wave.pop())
         guesses += map(self._guess, wave[1:])

@@ -1,4 +1,4 @@
-"""A program's exact state under depolarizing noise, on each record of its measurements."""
+"""A program's exact state under Pauli noise, on each record of its measurements."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -57,17 +57,17 @@ class _RecordWalk(BranchWalk[WalkedPath]):
 def noisy_branches(experiment: Experiment, start: Amplitudes, route: Following) -> Iterator[Branch]:
     """A branch for each record. `start` is one basis state, which noisy X gates prepare."""
     if not isinstance(noise := experiment.noise, PauliNoise):
-        raise _refusal("the noise isn't depolarizing")
+        raise _refusal("the noise isn't made of Pauli errors")
     walk, spent = _RecordWalk(experiment.program, route.tag), 0.0
     for path in walk.ends(WalkedPath(trace=walk.trace(b""))):
         trace, record = path.trace, path.record
         operations, wires = _read_out(trace, start, route)
-        size = size_of(steps := steps_for(operations, wires or ()), len(trace.record))
+        size = size_of(steps := steps_for(operations, noise, wires or ()), len(trace.record))
         if max(size.live_qubits, len(wires or ())) > MAX_LIVE_QUBITS:
             raise _refusal(f"more than {MAX_LIVE_QUBITS} qubits are live at once")
         if (spent := spent + cost_model.LAUNCH + size.seconds) > cost_model.NOISY_BRANCHES_ALLOWANCE:
             raise _refusal("it has too many branches to follow")
-        state = PauliState(noise)
+        state = PauliState()
         state.run(steps, record)
         density = state.density(wires or ())
         if (mass := float(np.trace(density).real)) < NEGLIGIBLE:

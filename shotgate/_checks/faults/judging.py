@@ -1,5 +1,6 @@
-"""Judging `faults`: whether any small set of faults gives an outcome that a check disallows."""
+"""Judging `faults`: whether any small set of faults gives an outcome, or a distribution, that a check disallows."""
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from shotgate._model.evidence import Distribution, Outcomes
 from shotgate._model.faults import (
     COLLAPSING,
     HARMFUL_SHARE,
+    Chances,
     FatalFaults,
     FaultSet,
     FaultSweep,
@@ -26,6 +28,8 @@ from shotgate._reading.reader import Reader, fields_of, shapes_of
 from shotgate._stats.sequential import Verdict
 
 _WITNESSES_SHOWN = 3
+# A smaller chance of being accepted may be the solver's rounding.
+_LEAST_ACCEPTED = 1e-12
 
 
 class _Judge:
@@ -46,6 +50,22 @@ class _Judge:
                 self.disallowed[shot], self.unreadable[shot] = False, error
         return self.disallowed[shot]
 
+    def objection(self, chances: Chances, context: Context) -> str | None:
+        """Why this distribution is past the check's limit, on the shots that it accepts. None if it isn't."""
+        for shot, _ in chances:
+            self(shot)
+        readable = {shot: chance for shot, chance in chances if shot not in self.unreadable}
+        if (accepted := sum((weights := self.reader.weigh(readable)).values())) <= _LEAST_ACCEPTED:
+            return None
+        found = self.check.judge_exact(
+            {outcome: chance / accepted for outcome, chance in weights.items()}, 0.0, context
+        )
+        if found is None or found.verdict is Verdict.PASS or found.quantity is None:
+            return None
+        among = f", in the {100 * accepted:.3g}% of shots that are accepted" if self.check.given is not None else ""
+        name = "the distance" if found.quantity.name == "distance" else found.quantity.name
+        return f"takes {name} to {found.quantity.value:.4g}{among}"
+
     def _disallows(self, shot: Shot) -> bool:
         """A retry that reports a tag again changes its shape, and the shot would then match nothing, unnoticed."""
         reader, check = self.reader, self.check
@@ -53,7 +73,7 @@ class _Judge:
             self._require_ruled_out(shot)
             return False
         strange = shapes_of([shot], reader.tags) - self._shapes
-        if strange and not check.whole_outcomes and self._shapes and not reader.named(*strange):
+        if strange and check.keys_field and not check.whole_outcomes and self._shapes and not reader.named(*strange):
             raise ShotgateError(
                 f"A shot gives `{outcome}`, which has a shape that none of `states` could match.",
                 help="Report each tag of the outcome once in each shot, or use allowed_states.",
@@ -92,7 +112,7 @@ def judge_faults(
         finding = plain()
     except ShotgateError:
         # `given` may ask for what only a fault brings about, such as a raised flag.
-        if fault_free.failure or any(map(reader.counts, fault_free.seen())):
+        if fault_free.failure or not check.judges_each_outcome or any(map(reader.counts, fault_free.seen())):
             raise
     if finding and finding.verdict is Verdict.FAIL:
         return replace(finding, notes=(*finding.notes, "It fails with no fault, so none was tried."))
@@ -100,6 +120,8 @@ def judge_faults(
     counted = sum(weight for shot, weight in fault_free.weights.items() if reader.counts(shot))
     share = counted / sum(fault_free.weights.values()) if counted else 1.0
     search = Search(most=most, is_disallowed=judge, alpha=context.alpha, counted=share, hasty=not context.explain)
+    if not check.judges_each_outcome:
+        search = replace(search, objection=functools.partial(judge.objection, context=context))
     if (sweep := sweeps.search(search)).harms:
         return _failed(sweep, reader, fault_free)
     for error in judge.unreadable.values():
@@ -177,5 +199,5 @@ def _smallest(sweep: FaultSweep, reader: Reader) -> Iterator[Witness]:
     for faults, harm in sorted(fatal, key=plainness):
         if len(shown) < _WITNESSES_SHOWN and (where := tuple(fault.operation for fault in faults)) not in shown:
             shown.add(where)
-            what = f"makes the program {harm.breakdown}" if harm.breakdown else f"gives the outcome {reader(harm.shot)}"
-            yield Witness(faults=faults, harm=harm, consequence=what)
+            what = f"makes the program {harm.breakdown}" if harm.breakdown else harm.objection
+            yield Witness(faults=faults, harm=harm, consequence=what or f"gives the outcome {reader(harm.shot)}")

@@ -34,6 +34,8 @@ def summary(sweep: FaultSweep, alpha: float | None = None) -> str:
     """How many sets are fatal out of how many, and how they were tried. With `alpha`, it states the guarantee."""
     sets = f"{sweep.sets:,} " + ("single faults" if sweep.most == 1 else f"sets of up to {sweep.most} faults")
     paths = f", on {sweep.paths:,} paths" if sweep.paths > 1 else ""
+    if sweep.by_symptom:
+        paths = ", counting as one all faults that flip the same bits"
     if any(harm.sets == [()] for harm in sweep.harms):
         return "It goes wrong even with no fault."
     if not sweep.finished:

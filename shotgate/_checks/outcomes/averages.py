@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any, ClassVar, Literal
 
 from shotgate._checks.base import Context, cannot_fail
+from shotgate._checks.faults.base import TakesFaults
 from shotgate._checks.holding import Holding, Limit
 from shotgate._checks.outcomes.guaranteed import GuaranteedCheck
 from shotgate._checks.values import Key, NonNegative, Real
@@ -191,7 +192,7 @@ class BoundedAverage(GuaranteedCheck):
         return f"{self._noun()} " + " and ".join(f"{sign} {v:g}" for sign, v in limits if v is not None)
 
 
-class StateProbability(BoundedAverage):
+class StateProbability(TakesFaults, BoundedAverage):
     """The probability of `state` is within bounds."""
 
     keys_field = "state"
@@ -207,6 +208,9 @@ class StateProbability(BoundedAverage):
 
     def _noun(self) -> str:
         return f"P({self.state})"
+
+    def describe(self) -> str:
+        return super().describe() + self._with_faults()
 
     def expected_shares(self) -> Mapping[str, float]:
         return {} if self.equals is None else {self.state: self.equals}

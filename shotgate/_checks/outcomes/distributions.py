@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
 from shotgate._checks.base import Context, cannot_fail
+from shotgate._checks.faults.base import TakesFaults
 from shotgate._checks.holding import Holding, Limit
 from shotgate._checks.outcomes.base import Expecting
 from shotgate._checks.outcomes.criteria import STRANGER
@@ -42,7 +43,7 @@ class _GuaranteedTable(Expecting, GuaranteedCheck):
             raise cannot_fail(f"no distribution over {bits} bits is further than {furthest:g} from `expected`")
 
 
-class DistributionTvd(_GuaranteedTable, _FixedGap):
+class DistributionTvd(TakesFaults, _GuaranteedTable, _FixedGap):
     """The total variation distance from `expected` is small."""
 
     allow_synonym = "max_distance"
@@ -56,7 +57,7 @@ class DistributionTvd(_GuaranteedTable, _FixedGap):
         return TotalVariation(self.expected, allow=allow, detect=detect, alpha=alpha)
 
     def describe(self) -> str:
-        return "a small total variation from the listed distribution"
+        return f"a small total variation from the listed distribution{self._with_faults()}"
 
 
 class HellingerFidelity(_GuaranteedTable):

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -11,6 +12,7 @@ from shotgate._checks.base import BLUNTEST_MULTIPLE, DEFAULT_ALPHA, SHARPEST_MUL
 from shotgate._checks.holding import EXACT_ALLOW, Holding
 from shotgate._checks.outcomes.base import OutcomeCheck
 from shotgate._checks.outcomes.criteria import STRANGER
+from shotgate._checks.outcomes.measuring import USUAL_SHOTS, sampled_to_precision
 from shotgate._checks.values import NonNegative, Positive
 from shotgate._errors import ShotgateError
 from shotgate._model.finding import Finding, Quantity, StatisticalNote
@@ -103,7 +105,7 @@ class GuaranteedCheck(OutcomeCheck):
         return holding
 
     def is_sharpened(self, context: Context) -> bool:
-        return self.detect is None and self._holding(context).sharpened
+        return bool(context.precision) or (self.detect is None and self._holding(context).sharpened)
 
     def _validate_limits(self) -> None:
         if self.allow is not None and self.allow_synonym and getattr(self, self.allow_synonym) is not None:
@@ -128,12 +130,16 @@ class GuaranteedCheck(OutcomeCheck):
         return rule.distance({STRANGER: 1.0}) < rule.detect
 
     def forecast(self, context: Context) -> int:
+        if context.precision:
+            return USUAL_SHOTS
         rule = self._held_rule(context)
         # A budget is set just above the program's own drift.
         return shots_to_pass(rule, rule.allow if context.budget else 0.0) or FORECAST_LIMIT
 
     def fitted(self, context: Context, shot_cost: float, available: float = math.inf) -> Context:
         affordable = context.spare_seconds / shot_cost if context.spare_seconds else 0.0
+        if context.precision:
+            return replace(context, max_shots=max(1, int(affordable)) if affordable else context.max_shots)
         if not self.is_sharpened(context):
             return self._with_shots_wanted(context, affordable)
         # Slow shots may not reach even an unset `max_shots` before the timeout.
@@ -164,6 +170,8 @@ class GuaranteedCheck(OutcomeCheck):
         yield usual
 
     def judge_sample(self, take: Take, context: Context) -> Finding:
+        if context.precision:
+            return self._measured(take, context, context.precision)
         rule = promised = self._held_rule(context)
         if sharpened := self.is_sharpened(context):
             rule.bolder = list(self._bolder_rules(context))
@@ -189,6 +197,22 @@ class GuaranteedCheck(OutcomeCheck):
         return replace(
             finding, quantity=self._quantity(finding, context), notes=tuple(self._notes(finding, rule, context))
         )
+
+    def _measured(self, take: Take, context: Context, precision: float) -> Finding:
+        # Each end of a rule's interval is wrong with the chance that it is given.
+        rule, counts = self.rule(context.alpha / 2), Counter[Any]()
+
+        def after(batch: Mapping[Any, int]) -> Quantity | None:
+            if isinstance(rule, Window):
+                counts.update(batch)
+                return self.estimate(counts, context)
+            rule.observe(batch)
+            seen = Finding(
+                verdict=Verdict.INCONCLUSIVE, distance=rule.estimate, interval=rule.interval(), allow=rule.allow
+            )
+            return self._quantity(seen, context)
+
+        return sampled_to_precision(take, after, precision, rule.draws_per_shot)
 
     def _notes(self, finding: Finding, rule: Rule[Any], context: Context) -> Iterator[str]:
         if finding.verdict is Verdict.INCONCLUSIVE and self.is_sharpened(context):

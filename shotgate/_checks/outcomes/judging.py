@@ -94,7 +94,7 @@ def _judge_partly_known(
     check: OutcomeCriteria, readers: Sequence[Reader], evidence: Sequence[Outcomes], context: Context
 ) -> Finding:
     """Bounds can prove a failure. They can't prove a pass, as what wasn't visited may hold a panic or a bad value."""
-    bounded = _on_bounds(check, readers, evidence, context)
+    bounded = None if context.precision else _on_bounds(check, readers, evidence, context)
     if bounded and bounded.verdict is Verdict.FAIL:
         try:
             _require_meaning(check, readers, evidence, bounded, context)

@@ -1,21 +1,13 @@
 """Guaranteed assertions on which outcomes may occur."""
 
 import functools
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal
 
-from pydantic import model_validator
-
-from shotgate import _cost_model as cost_model
 from shotgate._checks.base import Context, cannot_fail
-from shotgate._checks.faults.judging import judge_faults
+from shotgate._checks.faults.base import TakesFaults
 from shotgate._checks.holding import Holding, Limit
-from shotgate._checks.outcomes.guaranteed import GuaranteedCheck
-from shotgate._checks.values import Count, Keys, Probability
-from shotgate._errors import ShotgateError
-from shotgate._model.evidence import Evidence, Outcomes
-from shotgate._model.experiment import Need
-from shotgate._model.faults import FaultSweeps, NeedFaults
+from shotgate._checks.values import Keys, Probability
 from shotgate._model.finding import DISALLOWED, Finding, Quantity
 from shotgate._stats.bounds import anytime_interval, outward
 from shotgate._stats.evidence import ROUNDING, ROUNDING_AT_ZERO
@@ -23,7 +15,7 @@ from shotgate._stats.rule import Rule
 from shotgate._stats.window import Side, Window
 
 
-class _ListedStates(GuaranteedCheck):
+class _ListedStates(TakesFaults):
     whole_outcomes = True
     judges_each_outcome = True
     keys_field = "states"
@@ -32,45 +24,6 @@ class _ListedStates(GuaranteedCheck):
 
     states: Keys
     max_leakage: Probability | None = None
-    faults: Count = 0
-    """No set of this many faults or fewer may give a disallowed outcome either. For the ideal pass."""
-
-    @model_validator(mode="after")
-    def _faults_are_tried(self) -> Self:
-        if self.faults and not self.ideal:
-            raise ShotgateError(
-                "`faults` is checked in the ideal pass, and this check has `ideal: false`.",
-                help="Remove one of them.",
-                field=("faults",),
-            )
-        return self
-
-    def needs(self, context: Context) -> Sequence[Need]:
-        sweeps = (
-            [NeedFaults(basis=self.read_basis, seconds=context.timeout * cost_model.FAULT_SWEEP_SHARE)]
-            if self.faults
-            else []
-        )
-        return [*super().needs(context), *sweeps]
-
-    def judge(self, evidence: Sequence[Evidence], context: Context) -> Finding:
-        plain = functools.partial(super().judge, evidence[:1], context)
-        match evidence:
-            case [Outcomes() as fault_free, FaultSweeps() as sweeps]:
-                return judge_faults(self, self.faults, fault_free, sweeps, context, plain)
-        if reason := self.beyond_shots():
-            raise ShotgateError(reason, help="Use a suite, or remove `faults`.", field=("faults",))
-        return plain()
-
-    def beyond_shots(self) -> str | None:
-        return "`faults` needs to run the program, and can't be checked on recorded shots." if self.faults else None
-
-    def under_noise(self) -> Self:
-        noisy = super().under_noise()
-        return noisy.model_copy(update={"faults": 0}) if noisy.faults else noisy
-
-    def _with_faults(self) -> str:
-        return f", with up to {self.faults} fault{'s' if self.faults > 1 else ''}" if self.faults else ""
 
     @functools.cached_property
     def _listed(self) -> frozenset[str]:
@@ -86,7 +39,8 @@ class _ListedStates(GuaranteedCheck):
 
     def estimate(self, counts: Mapping[Any, float], context: Context) -> Quantity | None:
         hits, shots = sum(count for outcome, count in counts.items() if self.is_unwanted(outcome)), sum(counts.values())
-        return Quantity(name=DISALLOWED, value=hits / shots, interval=anytime_interval(hits, shots, context.alpha))
+        interval = anytime_interval(hits, shots, context.alpha)
+        return Quantity(name=DISALLOWED, value=hits / shots, interval=interval, most=self.written_allow() or 0.0)
 
     def _rule(self, alpha: float, allow: float | None, detect: float | None, holding: Holding) -> Window:
         if allow is not None and allow >= 1:

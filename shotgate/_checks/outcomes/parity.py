@@ -10,6 +10,7 @@ from typing import Literal
 
 from shotgate import _cost_model as cost_model
 from shotgate._checks.base import Context, Measured, cannot_fail
+from shotgate._checks.faults.base import TakesFaults
 from shotgate._checks.outcomes.averages import BoundedAverage
 from shotgate._checks.outcomes.impostors import passes_on_empty
 from shotgate._checks.outcomes.vacuity import require_reports, require_tags
@@ -24,7 +25,7 @@ from shotgate._reading.reader import Reader, fields_of
 from shotgate._stats.sequential import Verdict
 
 
-class ExpectationValue(BoundedAverage):
+class ExpectationValue(TakesFaults, BoundedAverage):
     """The mean parity of some bits, from -1 (odd) to 1 (even), is within bounds."""
 
     type: Literal["expectation_value"] = "expectation_value"
@@ -66,6 +67,9 @@ class ExpectationValue(BoundedAverage):
     def _noun(self) -> str:
         return "the mean parity" + (f" of bits {list(self.bits)}" if self.bits else "")
 
+    def describe(self) -> str:
+        return super().describe() + self._with_faults()
+
     def _with_mean(self, mean: float) -> dict[str, float]:
         """An even outcome and an odd one, with the chances that give this mean."""
         width, first = max(self.bits or [0]) + 1, min(self.bits or [0])
@@ -99,7 +103,7 @@ class ExpectationValue(BoundedAverage):
         return take
 
     def judge_directly(self, context: Context) -> Finding | None:
-        if (found := self._means(context)) is None:
+        if self.faults or (found := self._means(context)) is None:
             return None
         means, reader = found
         if means.drawn:

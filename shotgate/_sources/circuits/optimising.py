@@ -41,7 +41,7 @@ def _block(steps: Sequence[Step], width: int) -> Iterator[Step]:
         if step.name in _TYPES:
             circuit.add_gate(_TYPES[step.name], step.values, step.qubits)
         elif step.qubits or step.name != BARRIER:
-            circuit.add_barrier([*step.qubits, *[width] * bool(step.bits)], data=str(position))
+            circuit.add_barrier([*dict.fromkeys(step.qubits), *[width] * bool(step.bits)], data=str(position))
     RemoveRedundancies().apply(circuit)
     for command in circuit.to_dict()["commands"]:
         op = command["op"]

@@ -52,7 +52,8 @@ def assignment(bits: range, target: Node, expression: str, registers: Mapping[st
     places = [place for name in aliases for place in registers[name]]
     try:
         circuit = circuit_from_qasm_str(f'OPENQASM 2.0; include "hqslib1.inc"; {declared} {text}', maxwidth=len(places))
-        if circuit.n_bits != len(places):
+        # pytket works on single bits modulo 2, where a register would have room for their sum.
+        if circuit.n_bits != len(places) or (len(bits) > 1 and "[" in expression):
             raise ValueError
     except Exception:
         # It raises errors of many kinds, and of its own parser's.

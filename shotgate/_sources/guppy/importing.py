@@ -181,6 +181,14 @@ def fresh_imports(
 
 
 @contextlib.contextmanager
+def searching_beside(file: Path | None, suite_folder: Path) -> Iterator[None]:
+    """Inside, code that was loaded earlier from this file can import the user's other modules, and is blamed."""
+    folders = [*map(str, search_path(file, suite_folder)), *deferred_python_path()]
+    with _searching_first(folders), owning(file, suite_folder):
+        yield
+
+
+@contextlib.contextmanager
 def _searching_first(folders: Sequence[str]) -> Iterator[None]:
     path, sys.path = sys.path, [*folders, *sys.path]
     try:

@@ -1,0 +1,74 @@
+"""A Clifford program's one circuit, and what it reports."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from shotgate._backends.symptoms.stim_circuits import stim_circuit, stim_text
+from shotgate._errors import CannotFollow
+from shotgate._model.circuit import Circuit, Kind, Record
+from shotgate._model.experiment import Experiment
+from shotgate._model.faults import COLLAPSING
+from shotgate._model.fixed_circuit import ReportedParities
+from shotgate._model.noise import PauliNoise
+from shotgate._quantum.frames import Flips, flips_along, is_clifford
+from shotgate._selene.reuse import remembered
+from shotgate._selene.straight import fixed_circuit, only_trace
+from shotgate._selene.tracing import tracer_for
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CliffordProgram:
+    """All that its shots depend on, besides noise and chance."""
+
+    circuit: Circuit
+    # Results that it can give with no noise.
+    reference: Record
+    # None unless each bit that it reports is a parity of results.
+    parities: ReportedParities | None
+
+    def behind(self, tag: str) -> list[frozenset[int]]:
+        """The measurements behind each of a tag's bits. It must have `parities`."""
+        assert self.parities is not None
+        return [numbers for (its_tag, _), numbers in self.parities.behind.items() if its_tag == tag]
+
+    def flips(self, columns: Sequence[Iterable[int]]) -> tuple[list[Flips], list[int]]:
+        """As `flips_along`, with a bit for each of these parities of measurements."""
+        owns = [0] * len(self.reference)
+        for column, numbers in enumerate(columns):
+            for number in numbers:
+                owns[number] |= 1 << column
+        measured, operations = iter(owns), self.circuit.operations
+        collapses = [
+            next(measured) if each.kind is Kind.MEASURE else 0 for each in operations if each.kind in COLLAPSING
+        ]
+        return flips_along(operations, collapses)
+
+
+def clifford_circuit(experiment: Experiment) -> Circuit:
+    """The circuit of every shot, in the experiment's basis. Raises CannotFollow unless it is one of Clifford gates."""
+    if only_trace(experiment).shot.ending:
+        raise CannotFollow("Every shot of the program ends early.")
+    [trace] = tracer_for(experiment).traces([b""])
+    if not is_clifford(trace.circuit.gates):
+        raise CannotFollow("The program has a gate that isn't a Clifford gate.")
+    return trace.circuit
+
+
+def clifford_program(experiment: Experiment) -> CliffordProgram:
+    """It raises as `clifford_circuit` does."""
+    return _clifford_program(Experiment(program=experiment.program, basis=experiment.basis))
+
+
+@functools.lru_cache(maxsize=4)
+def _clifford_program(experiment: Experiment) -> CliffordProgram:
+    def found() -> CliffordProgram:
+        circuit, parities = clifford_circuit(experiment), fixed_circuit(experiment).parities()
+        reference = stim_circuit(stim_text(circuit.operations, PauliNoise())).reference_sample()
+        return CliffordProgram(
+            circuit=circuit,
+            reference=reference.astype("u1").tobytes(),
+            parities=parities if parities and parities.are_bits else None,
+        )
+
+    return remembered(found, "Clifford program", experiment)

@@ -1,0 +1,155 @@
+"""The backend that sweeps a Clifford program's faults by their symptoms, each of which is tried once."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shotgate._backends.base import Backend, Declined, declining_quietly
+from shotgate._backends.reusing import answered
+from shotgate._backends.symptoms.columns import Columns, Words
+from shotgate._backends.symptoms.outcomes import NAME, serves_in_bulk
+from shotgate._model.evidence import Evidence
+from shotgate._model.experiment import Experiment, Need
+from shotgate._model.faults import (
+    HARMFUL_SHARE,
+    Fault,
+    FaultSweep,
+    FaultSweeps,
+    Harm,
+    NeedFaults,
+    Search,
+    route_of,
+    too_many_sets,
+)
+from shotgate._model.outcomes import Shot
+from shotgate._quantum.frames import fault_generators, span
+from shotgate._stats.bounds import draws_needed
+from shotgate._workers import inside
+
+# With up to this many coins behind what is read, every way that they can fall is tried.
+_MOST_COINS = 8
+# Witnesses are chosen from this many. The rest are only counted.
+_HARMS_KEPT = 4096
+
+
+class SymptomFaults(Backend):
+    """For a decoder, or a whole distribution, where Selene would have to run each set of faults many times."""
+
+    exact = decodes = True
+
+    def serves(self, experiment: Experiment, need: Need) -> bool:
+        wanted = isinstance(need, NeedFaults) and (need.of_distributions or experiment.decoder is not None)
+        return wanted and experiment.basis.is_z and experiment.noise is None and serves_in_bulk(experiment)
+
+    def cost(self, experiment: Experiment, need: Need, ceiling: float) -> float:
+        return -1.0
+
+    def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
+        assert isinstance(need, NeedFaults)
+        with declining_quietly():
+            columns = Columns(experiment)
+        follows_all = len(columns.reported_coins) <= _MOST_COINS
+        if not follows_all and (need.of_distributions or experiment.method == "exact" or not columns.program.parities):
+            raise Declined("its measurement results are too many to follow")
+
+        def sweep(search: Search) -> FaultSweep:
+            repeats = None if follows_all else draws_needed(HARMFUL_SHARE * search.counted, search.alpha)
+            sweeper = _Sweeper(columns, search, repeats, experiment.seed)
+            return sweeper.until_fatal(need.seconds)
+
+        return FaultSweeps(
+            search=lambda search: answered(sweep, search, "sweep by symptoms", experiment, need.seconds),
+            simulator=NAME,
+            is_decoded=True,
+        )
+
+
+def _plainest_faults(columns: Columns) -> dict[int, Fault]:
+    """One fault for each symptom: on a two-qubit gate if it can be, since the user wrote those."""
+    operations, ranked = columns.program.circuit.operations, dict[int, tuple[bool, int, Fault]]()
+    for index, (operation, flips) in enumerate(zip(operations, columns.flips, strict=True)):
+        for pauli, symptom in enumerate(span(list(map(columns.held, fault_generators(operation, flips))))):
+            rank = len(operation.wires) == 1, pauli.bit_count(), Fault(index, pauli)
+            ranked[symptom] = min(rank, ranked.get(symptom, rank))
+    return {symptom: fault for symptom, (_, _, fault) in ranked.items() if symptom}
+
+
+class _Sweeper:
+    def __init__(self, columns: Columns, search: Search, repeats: int | None, seed: int) -> None:
+        self._columns, self._search, self._repeats = columns, search, repeats
+        by_symptom, circuit = _plainest_faults(columns), columns.program.circuit
+        self._faults, self._symptoms = list(by_symptom.values()), columns.words(by_symptom)
+        self._usual = columns.random_rows(repeats, np.random.default_rng(seed)) if repeats else columns.without_faults()
+        self._route = route_of(circuit)
+
+    def until_fatal(self, seconds: float) -> FaultSweep:
+        """Single faults, then pairs, and so on. Two at one operation are one, so a smallest fatal set has no such."""
+        sets = 0
+        for most in range(1, self._search.most + 1):
+            sets += math.comb(len(self._faults), most)
+            if sets * len(self._usual) * self._columns.row_cost > seconds:
+                raise too_many_sets(self._search.most, sets, "A longer `timeout` allows more")
+            if (sweep := self._sweep(most, sets)).harms or most >= len(self._faults):
+                break
+        return sweep
+
+    def _batches(self, size: int) -> Iterator[NDArray[np.intp]]:
+        """Every set of this many symptoms, as rows of their numbers."""
+        count, waiting, rows = len(self._faults), [], 0
+        for start in itertools.combinations(range(count - 1), size - 1):
+            last = np.arange(start[-1] + 1 if start else 0, count)
+            waiting.append(np.column_stack([*(np.full(len(last), each) for each in start), last]))
+            if (rows := rows + len(last)) * len(self._usual) >= self._columns.rows_at_once:
+                yield np.concatenate(waiting)
+                waiting, rows = [], 0
+        if rows:
+            yield np.concatenate(waiting)
+
+    def _sweep(self, size: int, sets: int) -> FaultSweep:
+        harms, fatal = list[Harm](), 0
+        for batch in self._batches(size):
+            symptoms: Words = np.bitwise_xor.reduce(self._symptoms[batch], axis=1)
+            shots, kinds = self._columns.shots((symptoms[:, None] ^ self._usual).reshape(-1, symptoms.shape[1]))
+            inside.pulse().count(len(kinds))
+            for row, shot, objection in self._fatal(shots, kinds.reshape(len(batch), -1)):
+                fatal += 1
+                if len(harms) < _HARMS_KEPT:
+                    faults = tuple(sorted(self._faults[number] for number in batch[row]))
+                    harms.append(
+                        Harm(
+                            sets=[faults], route=self._route, record=b"", shot_number=0, shot=shot, objection=objection
+                        )
+                    )
+            if fatal and self._search.hasty:
+                break
+        shots_tried = sets * len(self._usual)
+        return FaultSweep(
+            most=size,
+            sets=sets,
+            fatal=fatal,
+            harms=harms,
+            paths=1,
+            shots=shots_tried,
+            repeats=self._repeats,
+            by_symptom=True,
+        )
+
+    def _fatal(self, shots: Sequence[Shot], kinds: NDArray[np.intp]) -> Iterator[tuple[int, Shot, str | None]]:
+        """Each row of `kinds` that is fatal, with one of its shots, and any words on its distribution."""
+        if (objection := self._search.objection) is None:
+            disallowed = np.array(list(map(self._search.is_disallowed, shots)))[kinds]
+            for row in np.flatnonzero(disallowed.any(axis=1)).tolist():
+                yield row, shots[kinds[row, disallowed[row].argmax()]], None
+            return
+        alike, which = np.unique(np.sort(kinds, axis=1), axis=0, return_inverse=True)
+        found = [
+            objection(tuple((shots[kind], hits / len(its)) for kind, hits in Counter(its).items()))
+            for its in alike.tolist()
+        ]
+        yield from (
+            (row, shots[kinds[row, 0]], found[each]) for row, each in enumerate(which.ravel().tolist()) if found[each]
+        )

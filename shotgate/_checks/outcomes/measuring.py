@@ -1,0 +1,30 @@
+"""Sampling until a value is known well enough, where a verdict isn't wanted."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from shotgate._model.finding import Finding, Quantity
+from shotgate._reading.drawing import Take
+from shotgate._stats.sequential import Verdict, next_look
+
+# The shots that a method is chosen for, before anything is known of the value. A rare one takes this many.
+USUAL_SHOTS = 100_000_000
+
+
+def is_precise(quantity: Quantity, precision: float) -> bool:
+    """Whether both ends of its interval are within this share of its value."""
+    ends = quantity.interval or ()
+    return all(abs(end - quantity.value) <= precision * abs(quantity.value) for end in ends)
+
+
+def sampled_to_precision(
+    take: Take, after: Callable[[Mapping[Any, int]], Quantity | None], precision: float, per_shot: int
+) -> Finding:
+    """`after` is given each batch, and says what is known by then. Its interval must hold whenever sampling stops."""
+    counts, quantity = Counter[Any](), None
+    while batch := take(next_look(shots := counts.total() // per_shot) - shots):
+        counts.update(batch)
+        if (quantity := after(batch)) and quantity.interval and is_precise(quantity, precision):
+            break
+    return Finding(verdict=Verdict.INCONCLUSIVE, quantity=quantity, weights=counts)

@@ -1,0 +1,42 @@
+"""A noisy circuit in Stim's language. Clifft reads that too, with gates of its own."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from shotgate._model.circuit import Kind, Operation
+from shotgate._model.noise import PauliNoise
+from shotgate._quantum.channels import Channel, noise_along
+from shotgate._quantum.paulis import letters_of
+
+
+@functools.lru_cache(maxsize=4096)
+def _instruction(chances: Channel, width: int) -> str:
+    by_letters = {letters_of(number, width): chance for number, chance in enumerate(chances)}
+    rates = [by_letters["".join(letters)] for letters in itertools.product("IXYZ", repeat=width)][1:]
+    if math.isclose(min(rates), max(rates), rel_tol=1e-13):
+        return f"DEPOLARIZE{width}({math.fsum(rates):.15g})"
+    if width == 1 and not any(rates[1:]):
+        return f"X_ERROR({rates[0]})"
+    return f"PAULI_CHANNEL_{width}({', '.join(f'{rate:.15g}' for rate in rates)})"
+
+
+def stim_lines(
+    operations: Sequence[Operation], noise: PauliNoise, gate: Callable[[Operation], Iterable[str]]
+) -> Iterator[str]:
+    """`gate` writes each gate. Only Clifft has the instruction for a read-out that errs more one way."""
+    for operation, errors in zip(operations, noise_along(operations, noise), strict=True):
+        targets, (of_0, of_1) = " ".join(map(str, operation.wires)), errors.misread
+        if errors.before:
+            yield f"{_instruction(errors.before, len(operation.wires))} {targets}"
+        if operation.kind is Kind.RESET:
+            yield f"R {targets}"
+        elif operation.kind is not Kind.MEASURE:
+            yield from gate(operation)
+        elif of_0 != of_1:
+            yield f"M {targets}\nREADOUT_NOISE({of_0}, {of_1}) rec[-1]"
+        else:
+            yield f"M({of_0}) {targets}" if of_0 else f"M {targets}"
+        if errors.after:
+            yield f"{_instruction(errors.after, len(operation.wires))} {targets}"

@@ -1,0 +1,69 @@
+"""A digest of a function of the user's: its code, and whatever of the user's that refers to."""
+
+import ast
+import functools
+import hashlib
+import inspect
+import textwrap
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from shotgate._sources.guppy.ownership import is_users
+from shotgate._suite.meaning import value_digest
+
+
+def code_digest(function: object) -> str:
+    """Comments and layout don't count, and nor does the rest of its file, which may hold the program."""
+    return hashlib.sha256("\n".join(_parts(function, {})).encode()).hexdigest()[:16]
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    yield from (name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names(inner))
+
+
+def _source(value: Any) -> str | None:
+    """None for anything that isn't the user's."""
+    try:
+        if not is_users(inspect.getfile(value)):
+            return None
+        text = textwrap.dedent(inspect.getsource(value))
+    except (OSError, TypeError):
+        return None
+    try:
+        return ast.unparse(ast.parse(text))
+    except SyntaxError:
+        # A lambda, in the middle of a longer statement.
+        return " ".join(text.split())
+
+
+def _parts(value: Any, seen: dict[int, object]) -> Iterator[str]:
+    if id(value) in seen and (callable(value) or isinstance(value, ModuleType)):
+        return
+    seen[id(value)] = value
+    referred: list[object] = []
+    if isinstance(value, functools.partial):
+        referred = [value.func, *value.args, *value.keywords.values()]
+    elif inspect.ismethod(value):
+        referred = [value.__func__, value.__self__]
+    elif hasattr(value, "__wrapped__") and not isinstance(value, ModuleType | type):
+        referred = [value.__wrapped__]
+    elif not isinstance(value, FunctionType | type | ModuleType):
+        yield value_digest(value)
+        referred = (
+            [type(value), *(each for each in value.values() if callable(each))]
+            if isinstance(value, dict)
+            else [type(value)]
+        )
+    elif (source := _source(value)) is not None:
+        yield source
+        if isinstance(value, FunctionType):
+            referred = [value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__]
+            referred += [*(value.__defaults__ or ()), *(cell.cell_contents for cell in value.__closure__ or ())]
+        else:
+            referred = [
+                each for name, each in vars(value).items() if inspect.isroutine(each) or not name.startswith("__")
+            ]
+    for each in referred:
+        yield from _parts(each, seen)

@@ -1,0 +1,74 @@
+"""The named noise models, written as a suite would write them."""
+
+from typing import Any, NamedTuple
+
+
+class Preset(NamedTuple):
+    """A model's keys, and for one of a machine, a sentence on where they come from and what they leave out."""
+
+    keys: dict[str, Any]
+    note: str = ""
+
+
+# Data sheets give average infidelities. On d levels, a Pauli error is (d + 1) / d times as likely.
+_ONE_QUBIT, _TWO_QUBITS = 3 / 2, 5 / 4
+_LEFT_OUT = "It counts leakage as Pauli error, leaves out coherent error, and has the memory error of a full machine."
+
+
+def _machine(name: str, date: str, *, gate: float, crosstalk: float, memory: float, **keys: Any) -> Preset:
+    rates = {"p_1q": gate, "p_crosstalk": crosstalk, "p_memory": memory}
+    return Preset(
+        {key: _ONE_QUBIT * rate for key, rate in rates.items()} | {"p_rz": 0.0} | keys,
+        f"The noise approximates Quantinuum's data sheet for {name} of {date}. {_LEFT_OUT}",
+    )
+
+
+_HELIOS_PAIRS = {
+    **dict.fromkeys(("IZ", "ZI"), 1.9e-4),
+    **dict.fromkeys(("XI", "YI", "XZ", "YZ"), 5.8e-5),
+    **dict.fromkeys(("IX", "IY", "ZX", "ZY"), 4.5e-5),
+    **dict.fromkeys(("XX", "XY", "YX", "YY"), 6e-7),
+    "ZZ": 5.9e-5,
+}
+_HELIOS_LEAKAGE = 1.14e-4
+# The share of H2's two-qubit error that is left at an angle of 0.
+_H2_SMALL_ANGLE = 0.241
+
+PRESETS = {
+    "default": Preset({"p_1q": 0.001, "p_2q": 0.005, "p_meas": 0.003, "p_init": 0.001}),
+    "leakage": Preset({"p_leak": 0.001}),
+    # From arXiv:2511.05465. Preparation and measurement were published as one figure, which is split evenly.
+    "helios": Preset(
+        {"p_1q": 3.75e-5, "p_2q": 9.875e-4, "p_meas": 2.4e-4, "p_init": 2.4e-4},
+        "The helios noise preset is an approximation, from published average infidelities.",
+    ),
+    "h2-1": _machine(
+        "H2-1",
+        "2025-04-30",
+        gate=1.89e-5,
+        crosstalk=6.65e-6,
+        memory=2.03e-4,
+        p_2q=_TWO_QUBITS * 1.05e-3,
+        p_meas=[6e-4, 1.39e-3],
+        small_angle=_H2_SMALL_ANGLE,
+    ),
+    "h2-2": _machine(
+        "H2-2",
+        "2025-08-28",
+        gate=2.8e-5,
+        crosstalk=2.2e-5,
+        memory=1.2e-4,
+        p_2q=_TWO_QUBITS * 8.3e-4,
+        p_meas=[6.7e-4, 1.2e-3],
+        small_angle=_H2_SMALL_ANGLE,
+    ),
+    "helios-1": _machine(
+        "Helios-1",
+        "2025-11-05",
+        gate=2.5e-5,
+        crosstalk=4.8e-5,
+        memory=6e-4,
+        p_2q={pair: rate + _HELIOS_LEAKAGE / len(_HELIOS_PAIRS) for pair, rate in _HELIOS_PAIRS.items()},
+        p_meas=[8e-4, 1.6e-4],
+    ),
+}
