@@ -15,7 +15,7 @@ from shotgate._errors import CannotFollow
 from shotgate._model.arrays import Complexes
 from shotgate._model.outcomes import make_shot, natural_order
 from shotgate._model.program import Program
-from shotgate._model.registers import ENTERING, LEAVING, Register
+from shotgate._model.registers import ENTERING, LEAVING, SOME, Register
 from shotgate._model.state_questions import MOST_MATRIX_QUBITS
 from shotgate._quantum.amplitudes import Amplitudes, weights
 from shotgate._quantum.bit_order import bits_of
@@ -68,6 +68,7 @@ def final_state(program: Program, test: SuiteTest, only: Collection[str] | None 
 def read_out_state(program: Program, test: SuiteTest, only: Collection[str] | None = None) -> FinalState:
     """The state of the qubits that a Program measures for its outcomes. Call it only in a worker."""
     flags, chosen = flags_of(test), test.settings.outputs if only is None else only
+    flags |= {SOME} if program.returns_option else set()
     found = read_out_states(program, lambda tag: tag not in flags and (chosen is None or tag in chosen))
     return _gathered(found, named=bool(program.returned))
 
@@ -103,7 +104,7 @@ def marked_state(program: Program, test: SuiteTest, *, every_input: bool, by_rec
         start = columns.identity() if columns.width <= MOST_MATRIX_QUBITS else columns.random_states(0)
     else:
         borrowed = [each for each in registers if each.borrowed]
-        start = Amplitudes.of_bits(bits_of([[each.start or 0 for each in borrowed]], borrowed, test.settings.endian))
+        start = Amplitudes.of_bits(bits_of([[each.start or 0 for each in borrowed]], borrowed, test.settings.bit_order))
     qubits = tuple(((each.name, place),) for each in registers for place in range(each.width))
     found, dirt = list[ReadOut](), 0.0
     for branch in branches_of(program).follow(start, Following()):

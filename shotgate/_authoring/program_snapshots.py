@@ -16,6 +16,7 @@ from shotgate._engine.programs import Build, ProgramKey
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis, WrittenBasis, basis_label
 from shotgate._model.outcomes import natural_order
+from shotgate._model.registers import SOME
 
 # The state of a wider program is too slow to have under noise.
 _MOST_NOISY_WIRES = 8
@@ -103,7 +104,8 @@ def _limits(in_z: Snapshot) -> list[str]:
 
 
 def _whole_state(state: FinalState, build: Build, stem: str) -> Pinned | None:
-    if (selected := select(state, build.test, {})) is None or (vector := selected.vector) is None:
+    given = {SOME: "1"} if build.own and build.own.returns_option else {}
+    if (selected := select(state, build.test, given)) is None or (vector := selected.vector) is None:
         return None
     comment = "The state of its qubits, phases included. The first qubit is on the left."
     quiet: Fields = {"noisy": False} if state.wires > _MOST_NOISY_WIRES else {}

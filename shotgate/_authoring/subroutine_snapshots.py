@@ -1,5 +1,6 @@
 """A subroutine's present behaviour, as assertions that would pin it down."""
 
+import functools
 import io
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,6 +31,10 @@ from shotgate._suite.model import Assertion
 
 # A table of 4,096 lines can still be skimmed, and so can a 4 x 4 matrix in the suite itself.
 _MOST_TABLE_QUBITS, _MOST_WRITTEN_QUBITS = 12, 2
+_NO_PHASE = (
+    "The suite can't see the subroutine's global phase, which counts once a caller controls it. That takes one that "
+    f"Guppy's `control` accepts, on fewer than {MOST_MATRIX_QUBITS} qubits."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,24 +77,43 @@ def pin_subroutine(build: Build, stem: str) -> list[Pinned]:
             help="Give a smaller width, or write a `computes` assertion, which has no limit.",
         )
 
-    def holds(pinned: Pinned) -> bool:
-        try:
-            assertions = [Assertion("", parse_check(pinned.in_memory()), build.test.location, DEFAULT_ALPHA)]
-        except ShotgateError:
-            return False
-        [found] = evaluate(
-            Pass(build=build.including(keys_of(assertions)), assertions=assertions, explain=False)
-        ).values()
-        return found.finding is not None and found.finding.verdict == "pass" and not found.finding.weaknesses
-
     build = build.including(keys_of([Assertion("", parse_check(_CLEAN.fields), build.test.location, DEFAULT_ALPHA)]))
-    best = next(filter(holds, _candidates(branches_of(build.program(ProgramKey.of(NeedRegisters()))), stem)), None)
+    passes = functools.partial(holds, build)
+    best = next(filter(passes, _candidates(branches_of(build.program(ProgramKey.of(NeedRegisters()))), stem)), None)
     if best is None:
         return []
     tags = ", ".join(sorted(_own_tags(program)))
     unread_tags = tags and f"The suite doesn't check what the subroutine reports: {tags}. Add a test that does."
-    caution = " ".join(filter(None, [best.caution, unread_tags, unread_value(program)]))
-    return [replace(best, caution=caution), *filter(holds, [_CLEAN])]
+    phase = list(filter(passes, _under_control(build, f"{stem}_controlled")))
+    caution = " ".join(filter(None, [best.caution or ("" if phase else _NO_PHASE), unread_tags, unread_value(program)]))
+    return [replace(best, caution=caution), *phase, *filter(passes, [_CLEAN])]
+
+
+def holds(build: Build, pinned: Pinned) -> bool:
+    """Whether the assertion passes, and isn't weak."""
+    try:
+        assertions = [Assertion("", parse_check(pinned.in_memory()), build.test.location, DEFAULT_ALPHA)]
+    except ShotgateError:
+        return False
+    [found] = evaluate(Pass(build=build.including(keys_of(assertions)), assertions=assertions, explain=False)).values()
+    return found.finding is not None and found.finding.verdict == "pass" and not found.finding.weaknesses
+
+
+def _under_control(build: Build, stem: str) -> Iterator[Pinned]:
+    """Its matrix with its true phase, if Guppy can control it."""
+    try:
+        program = branches_of(build.including([key := ProgramKey(Basis(), form="controlled")]).program(key))
+        columns = Columns(program.registers, (), "big")
+        if columns.width >= MOST_MATRIX_QUBITS:
+            return
+        start, route = columns.identity(), Following(generator=np.random.default_rng(0))
+        both = columns.outputs(next(program.follow(start, route)), start.inputs)
+    except ShotgateError:
+        return
+    if abs(both[0, 0]) > 0.5:
+        pinned = _matrix(both[len(both) // 2 :, len(both) // 2 :] / both[0, 0], stem)
+        comment = "Its global phase too, which becomes a real one when a caller controls it."
+        yield replace(pinned, comment=comment, fields=pinned.fields | {"controlled": True})
 
 
 def unread_value(program: Program) -> str:
@@ -114,7 +138,7 @@ def _candidates(program: Branches, stem: str) -> Iterator[Pinned]:
     yield from filter(None, [table])
     if columns.width <= MOST_MATRIX_QUBITS:
         start = columns.identity()
-        yield _operator(columns.outputs(next(program.follow(start, route)), start.inputs), stem)
+        yield _matrix(without_global_phase(columns.outputs(next(program.follow(start, route)), start.inputs)), stem)
     if table:
         comment = "Its output for every input, but not their phases: they differ, or it gives its input away."
         caution = "The suite can see no phase, as the subroutine has no one matrix that can be written down."
@@ -148,8 +172,7 @@ def _table_text(table: Mapping[Values, Mapping[str, int]], registers: Sequence[R
     )
 
 
-def _operator(matrix: Complexes, stem: str) -> Pinned:
-    matrix = without_global_phase(matrix)
+def _matrix(matrix: Complexes, stem: str) -> Pinned:
     comment = "Its matrix, up to a global phase. The first qubit is the highest bit of an index."
     if len(matrix) <= 1 << _MOST_WRITTEN_QUBITS:
         rows = [list(map(number_field, row)) for row in (matrix.round(10) + 0.0).tolist()]

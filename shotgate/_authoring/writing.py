@@ -4,6 +4,8 @@ from typing import Any
 
 import yaml
 
+_TEXT_KEYS = ("state", "replace", "with", "args")
+
 
 class _Quoted(str):
     """Text that other YAML readers must not take for a number."""
@@ -32,7 +34,7 @@ def _quoted(value: Any, parent: str = "") -> Any:
         }
     if isinstance(value, list):
         return [_quoted(item, parent) for item in value]
-    return _Quoted(value) if isinstance(value, str) and parent in ("state", "replace", "with", "args") else value
+    return _Quoted(value) if isinstance(value, str) and parent in _TEXT_KEYS else value
 
 
 def to_yaml(value: Any) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from shotgate._checks.specifications import value_of
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.programs import Build
+from shotgate._engine.starting_states import starting_state
 from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
 from shotgate._model.subject import Specification
@@ -24,7 +25,7 @@ def with_contents(builds: Sequence[Build], workers: Workers) -> list[Build]:
         for build in builds
         for assertion in build.test.assertions
         if build.test.settings.noise and assertion.check.has_budget
-        if specifications_in(assertion.check) or build.test.settings.decode
+        if specifications_in(assertion.check) or build.test.settings.decode or build.test.settings.prepared
     ]
     tasks = [task_for(build.test, functools.partial(_contents, build, each)) for build, each in wanted]
     names = [(build.test.name, each.name) for build, each in wanted]
@@ -41,6 +42,9 @@ def _contents(build: Build, assertion: Assertion) -> dict[str, str]:
             contents["decode"] = code_digest(function)
     elif decode:
         contents["decode"] = value_digest(decode.model_dump())
+    for register in build.own.registers if build.own else ():
+        if register.prepared:
+            contents[f"inputs.{register.name}"] = content_digest("inputs", starting_state(build.test, register))
     return contents
 
 

@@ -14,6 +14,7 @@ from shotgate._checks.outcomes.base import OutcomeCheck
 from shotgate._checks.resources import comparable_figures
 from shotgate._checks.states.equivalent import compared
 from shotgate._engine.evaluating import Pass
+from shotgate._engine.for_all import has_ranges
 from shotgate._engine.passes import ideal_pass
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.surveying import survey
@@ -98,6 +99,9 @@ def _with_lines(changed: Mapping[str, tuple[Build, Build]], workers: Workers) ->
 def _compared(baseline: Baseline, found: Mapping[str, _Found]) -> ComparedTest:
     name = baseline.head.test.name
     notes = [baseline.problem] if baseline.problem else found.get(name, _Found()).notes
+    if not baseline.problem and has_ranges(head := baseline.head):
+        values = [f"{each}={head.test.settings.args[each]}" for each in head.test.settings.for_all]
+        notes = [*notes, f"It was compared only at {', '.join(values) or 'one draw of the RNG'}."]
     if baseline.is_new:
         return ComparedTest(test=name, status="new", notes=notes)
     if baseline.problem:

@@ -18,12 +18,17 @@ from shotgate._model.subject import Specification, Subject
 _NAMED = re.compile(r".+:[\w.]+|.+\.(npy|json|qasm|hugr|ll|bc)", re.IGNORECASE)
 
 
+def names_something(text: str) -> bool:
+    """Whether it is written as a file, or as file.py:name."""
+    return _NAMED.fullmatch(text.strip()) is not None
+
+
 def read_specification(value: Any) -> Specification:
     """What a suite wrote, or a Python value, as a Specification."""
     if isinstance(value, Specification):
         return value
     if isinstance(value, str):
-        if not _NAMED.fullmatch(value.strip()):
+        if not names_something(value):
             raise ShotgateError(f"`{value}` doesn't name anything.", help="Write it as file.py:name.")
         return Specification(text=value.strip())
     if value is None:
@@ -78,13 +83,18 @@ def raised(error: Exception, key: str, circumstances: str = "") -> ShotgateError
 def value_of(specification: Specification, key: str, subject: Subject) -> Any:
     """What it is, or what it returns if it is a function of the test's `args`."""
     with subject.opened(specification, key) as found:
-        if callable(found):
-            names = keyword_names(found, subject.arguments, key)
-            try:
-                found = found(**{name: subject.arguments[name] for name in names})
-            except Exception as error:
-                raise raised(error, key) from None
-        return found.toarray() if hasattr(type(found), "toarray") else found
+        return called(found, key, subject.arguments)
+
+
+def called(found: Any, key: str, arguments: Mapping[str, Any]) -> Any:
+    """What a function gives for those of the arguments that it names. Anything else stands for itself."""
+    if callable(found):
+        names = keyword_names(found, arguments, key)
+        try:
+            found = found(**{name: arguments[name] for name in names})
+        except Exception as error:
+            raise raised(error, key) from None
+    return found.toarray() if hasattr(type(found), "toarray") else found
 
 
 def complex_number(value: Any, field: tuple[str | int, ...]) -> complex:

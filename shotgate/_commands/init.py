@@ -6,23 +6,22 @@ import os
 import re
 import textwrap
 import tokenize
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from shotgate._authoring.behaviour import pin_behaviour
 from shotgate._authoring.dormant_branches import fault_suggestion, has_dormant_branch
-from shotgate._authoring.program_snapshots import Observed, observe
 from shotgate._authoring.snapshots import Fields
-from shotgate._authoring.subroutine_snapshots import Pinned, pin_subroutine
-from shotgate._authoring.wide_snapshots import pin_wide
+from shotgate._authoring.subroutine_snapshots import Pinned
 from shotgate._authoring.writing import to_yaml
 from shotgate._commands.run import RunOptions, run_tests
 from shotgate._engine.passes import ideal_pass
 from shotgate._engine.planning import plan_of
 from shotgate._engine.programs import Build
 from shotgate._engine.tasks import task_for
-from shotgate._errors import CannotFollow, CutShort, Location, ProgramPanicked, ShotgateError
+from shotgate._errors import CutShort, Location, ShotgateError
 from shotgate._files import absolute, shown
 from shotgate._mutation.campaign import ends_and_is_caught
 from shotgate._mutation.generated import list_mutations
@@ -32,7 +31,7 @@ from shotgate._report.model import Report
 from shotgate._suite.entries import make_tests, parse_program
 from shotgate._suite.model import PlantedMutant, SuiteTest
 from shotgate._suite.schema import SCHEMA_URL
-from shotgate._workers.pool import Task, Workers
+from shotgate._workers.pool import Workers
 
 _MUTANTS_TRIED = 24
 # The one that runs Guppy programs.
@@ -92,26 +91,26 @@ def draft_suite(program: str, arguments: Mapping[str, Any], output: Path | None,
     entry: Fields = {"name": name, "program": f"{place}:{ref.name}"} | ({"args": dict(arguments)} if arguments else {})
     entry["noise"] = _MACHINE
 
-    def test_of(fields: Fields) -> SuiteTest:
+    def tests_of(fields: Fields) -> list[SuiteTest]:
         # A test must have an assertion before it can be observed.
         placeholder = {"assertions": [{"type": "allowed_states", "states": ["exit"]}]}
-        return make_tests(placeholder | fields, Location(file), ref)[0]
+        return make_tests(placeholder | fields, Location(file), ref)
 
-    observed, (pinned, unseen) = None, _pinned_wide(test_of(entry), file.stem, workers)
-    if not (pinned := pinned or _pinned_subroutine(test_of(entry), file.stem, workers)):
-        pinned = (observed := _observed(entry, test_of, file.stem, workers)).pinned
+    pins = pin_behaviour(entry, lambda fields: tests_of(fields)[0], file.stem, workers)
+    entry, pinned = pins.entry, pins.pinned
     assertions = [each.in_memory() for each in pinned]
     others = {file.with_name(name): data for each in pinned for name, data in each.files.items()}
     if taken := next((each for each in others if each.exists()), None):
         raise ShotgateError(f"{shown(taken)} already exists.", help="Choose another name with --output.")
-    test = test_of(entry | {"assertions": assertions})
-    report = run_tests(plan_of([test]), RunOptions(replayable=False), workers)
+    tests = tests_of(entry | {"assertions": assertions})
+    test, report = tests[0], run_tests(plan_of(tests), RunOptions(replayable=False), workers)
     mutant = _caught_mutant(test, workers) if report.verdict == "pass" else None
-    dormant = observed is not None and _has_dormant_branch(test, workers)
-    suggestion = fault_suggestion(observed.in_z) if observed and dormant else ""
-    weaknesses = [warning.message for warning in report.warnings if warning.weak]
+    has_faults = any("faults" in each.fields for each in pinned)
+    dormant = pins.in_z is not None and not has_faults and _has_dormant_branch(test, workers)
+    suggestion = fault_suggestion(pins.in_z) if pins.in_z and dormant else ""
+    weaknesses = list(dict.fromkeys(warning.message for warning in report.warnings if warning.weak))
     text = _text(entry, weaknesses, pinned, suggestion, _mutant_fields(mutant, test) if mutant else None)
-    cautions = [*(observed.cautions if observed else unseen), *(each.caution for each in pinned if each.caution)]
+    cautions = list(dict.fromkeys([*pins.cautions, *(each.caution for each in pinned if each.caution)]))
     cautions += [f"{each} The suite excuses that with `strict: false`." for each in weaknesses]
     return Draft(file, text, bool(mutant), dormant, report, others, cautions)
 
@@ -122,46 +121,6 @@ def _has_dormant_branch(test: SuiteTest, workers: Workers) -> bool:
     if isinstance(found, CutShort):
         raise found
     return found is True
-
-
-def _pinned_wide(test: SuiteTest, stem: str, workers: Workers) -> tuple[list[Pinned], list[str]]:
-    task = task_for(test, functools.partial(pin_wide, Build(test=test), stem))
-    [found] = workers.map("Observing", [task])
-    if isinstance(found, CutShort):
-        raise found
-    if not isinstance(found, tuple):
-        # Observing it in the usual way meets any other error again, and explains it.
-        return [], []
-    return found
-
-
-def _pinned_subroutine(test: SuiteTest, stem: str, workers: Workers) -> list[Pinned]:
-    task = task_for(test, functools.partial(pin_subroutine, Build(test=test), stem))
-    [pinned] = workers.map("Observing", [task])
-    # A panic that only some inputs cause is no reason to write nothing.
-    if isinstance(pinned, ShotgateError) and not isinstance(pinned, ProgramPanicked | CannotFollow):
-        raise pinned
-    return [] if isinstance(pinned, ShotgateError) else pinned
-
-
-def _observed(entry: Fields, test_of: Callable[[Fields], SuiteTest], stem: str, workers: Workers) -> Observed:
-    """If the program panics, `entry` is told to count."""
-
-    def look() -> Observed | ShotgateError:
-        test = test_of(entry)
-        task = Task(functools.partial(observe, Build(test=test), stem), 3 * test.settings.timeout)
-        return workers.map("Observing", [task])[0]
-
-    if isinstance(found := look(), ProgramPanicked):
-        entry["panics"] = "count"
-        found = look()
-    if isinstance(found, ShotgateError):
-        if found.field[:1] == ("args",):
-            found.help = "Give each argument as --arg NAME=VALUE."
-        elif found.field[:1] == ("registers",):
-            found.help = f"Give the width to test it at, like --arg {found.field[-1]}=3."
-        raise found
-    return found
 
 
 def _relative(program: Path, suite: Path) -> str:
@@ -215,7 +174,7 @@ def _mutant_fields(mutant: PlantedMutant, test: SuiteTest) -> Fields:
     fields: Fields = {"name": mutant.name, "replace": mutant.replace, "with": mutant.replacement}
     if mutant.file and mutant.file != test.program.file:
         fields["file"] = _relative(mutant.file, test.location.file)
-    return fields
+    return fields | ({"when": dict(test.combination)} if test.combination else {})
 
 
 def _text(

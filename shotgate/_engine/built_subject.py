@@ -17,7 +17,7 @@ from shotgate._model.fixed_circuit import FixedCircuit
 from shotgate._model.lines import EDITED
 from shotgate._model.outcomes import make_shot
 from shotgate._model.program import Program
-from shotgate._model.registers import Form, Register, places
+from shotgate._model.registers import Endian, Form, Register, places
 from shotgate._model.subject import Specification
 from shotgate._quantum.bit_order import starting_bits
 from shotgate._sources import specifications
@@ -40,20 +40,20 @@ class BuiltSubject:
         return self.build.test.settings.args
 
     @property
-    def endian(self) -> str:
-        return self.build.test.settings.endian
+    def endian(self) -> Endian:
+        return self.build.test.settings.bit_order
 
     def empty_body_outcomes(self, need: NeedOutcomes) -> Outcomes | None:
         program = self.build.own
         registers = [each for each in program.registers if each.width] if program else []
-        if not registers or not all(each.borrowed for each in registers):
+        if not registers or not all(each.borrowed and not each.prepared for each in registers):
             return None
         return _untouched(registers, need.basis, self.endian)
 
     def opened(self, specification: Specification, key: str) -> AbstractContextManager[Any]:
         return specifications.opened(specification, key, self.build.test)
 
-    def subroutine(self, specification: Specification, form: Form, widths: Sequence[int]) -> Program | None:
+    def subroutine(self, specification: Specification, form: Form, like: Sequence[Register]) -> Program | None:
         if not specifications.is_code(specification):
             return None
         with self.opened(specification, "expected") as found:
@@ -63,22 +63,24 @@ class BuiltSubject:
         # Like the reference of a `differential`, it shares a mutant's edit to any code that it shares.
         request = self.build.request(ProgramKey(Basis(), form=form), is_reference=True)
         with specifications.located(specification, "expected", self.build.test) as ref:
-            return compile_program(replace(request, ref=ref, widths=tuple(widths))).build()
+            request = replace(request, ref=ref, like=tuple(like))
+            return self.build.variant((specification, form, request.like), lambda: compile_program(request).build())
 
     def other_program(
         self, specification: Specification, key: str, widths: Sequence[int], *, with_lines: bool
     ) -> Program | FixedCircuit:
         request = self.build.request(ProgramKey(Basis(), form="marked"), is_reference=True)
         arguments = frozenset(self.arguments)
-        request = replace(request, widths=tuple(widths), with_lines=with_lines, wanted_elsewhere=lambda: arguments)
-        settings = request.settings.model_copy(update={"registers": {}, "inputs": {}, "qubits": None})
+        like = tuple(Register("", width) for width in widths)
+        request = replace(request, like=like, with_lines=with_lines, wanted_elsewhere=lambda: arguments)
+        settings = request.settings.model_copy(update={"registers": {}, "inputs": {}, "endian": "big", "qubits": None})
         if isinstance(specification.value, FixedCircuit):
             return specification.value
         with specifications.located(specification, key, self.build.test) as ref:
             request = replace(request, ref=ref, settings=settings)
             if ref.file and ref.file.suffix.lower() == ".qasm" and (circuit := unbuilt_circuit(request)):
                 return circuit
-            program = compile_program(request).build()
+            program = self.build.variant((specification, with_lines, like), lambda: compile_program(request).build())
         return (
             replace(program, without_lines=EDITED)
             if request.alteration.texts or request.alteration.rewrite
@@ -90,7 +92,7 @@ class BuiltSubject:
         return gather(replace(self.experiment(self.build, need), ask=self.ask), need.stripped())
 
 
-def _untouched(registers: Sequence[Register], basis: Basis, endian: str) -> Distribution | None:
+def _untouched(registers: Sequence[Register], basis: Basis, endian: Endian) -> Distribution | None:
     """The registers as they start, read in this basis. None if the basis doesn't fit them."""
     bits = starting_bits(registers, endian)
     by_tag, letters = dict(basis.by_tag), ""

@@ -10,11 +10,12 @@ from shotgate._checks.base import Context
 from shotgate._engine.built_subject import BuiltSubject
 from shotgate._engine.contexts import context_for
 from shotgate._engine.decoders import decoder_for, tags_read
+from shotgate._engine.for_all import has_ranges, judged_for_all
+from shotgate._engine.judgements import Judgement
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._errors import NothingCounted, ProgramPanicked, ShotgateError
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need
-from shotgate._model.finding import Finding
 from shotgate._report.model import Stage
 from shotgate._sources.noise_models import noise_of
 from shotgate._stats.sequential import Verdict
@@ -75,23 +76,12 @@ class Pass:
             method=test.settings.method,
             simulator=settings.simulator,
             counts_panics=settings.panics == "count",
-            endian=settings.endian,
+            endian=settings.bit_order,
         )
         decoder = decoder_for(self.build, ProgramKey.of(need), experiment)
         # A pass with no assertions is a survey, which looks at tags that no check may read yet.
         checks = [each.check for each in (*self.assertions, *test.assertions)] if self.assertions else []
         return replace(experiment, decoder=decoder, tags_read=tags_read(checks))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Judgement:
-    """What came of one assertion: a finding, or else an error."""
-
-    finding: Finding | None = None
-    error: ShotgateError | None = None
-    # Whether the error is in building or running the program, and not in reading what it reported.
-    program_failed: bool = False
-    simulator: str | None = None
 
 
 class _Wanted(NamedTuple):
@@ -103,6 +93,12 @@ class _Wanted(NamedTuple):
 
 def evaluate(job: Pass) -> dict[str, Judgement]:
     """The judgement of each assertion, by name. Call it only in a worker."""
+    if job.stage == "ideal" and has_ranges(job.build):
+
+        def judge(build: Build, assertions: Sequence[Assertion]) -> dict[str, Judgement]:
+            return _evaluate(replace(job, build=build, assertions=assertions))
+
+        return judged_for_all(job.build, job.assertions, judge, explain=job.explain)
     judgements = _evaluate(job)
     if again := [each for each in job.assertions if _made_for_shots(job, each, judgements[each.name])]:
         test = replace(job.test, settings=job.test.settings.model_copy(update={"method": "sampled"}))

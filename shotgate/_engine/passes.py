@@ -5,8 +5,9 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from shotgate._engine.evaluating import Judgement, Pass, evaluate
+from shotgate._engine.evaluating import Pass, evaluate
 from shotgate._engine.fault_lines import with_lines
+from shotgate._engine.judgements import Judgement
 from shotgate._engine.line_costs import LINE_COUNTS, dearest_lines
 from shotgate._engine.loose_passes import loose_pass
 from shotgate._engine.operation_counts import growth, typical_counts
@@ -20,6 +21,7 @@ from shotgate._engine.weakness import blind_test, weak_check
 from shotgate._errors import NoBasis, ShotgateError, UncertainReadout
 from shotgate._model.experiment import Need
 from shotgate._model.finding import Finding
+from shotgate._model.program import DRAW
 from shotgate._report.model import CheckResult, Problem
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import Assertion
@@ -67,10 +69,12 @@ def run_pass(job: Pass) -> PassResults:
     return results.joined(PassResults(seconds=time.monotonic() - start), job.assertions)
 
 
-def _results(job: Pass, judgements: dict[str, Judgement]) -> PassResults:
-    test, results = job.test, PassResults()
-    for assertion in job.assertions:
-        judgement, needs = judgements[assertion.name], assertion.check.needs(job.context(assertion))
+def _results(whole: Pass, judgements: dict[str, Judgement]) -> PassResults:
+    test, results = whole.test, PassResults()
+    for assertion in whole.assertions:
+        judgement = judgements[assertion.name]
+        job = replace(whole, build=judgement.build or whole.build)
+        needs = assertion.check.needs(job.context(assertion))
         need = needs[0]
         if error := judgement.error:
             if isinstance(error, UncertainReadout) and error.operation is not None and not error.location:
@@ -91,11 +95,14 @@ def _results(job: Pass, judgements: dict[str, Judgement]) -> PassResults:
             others += dearer_on_other_inputs(job.build, assertion.check) if job.stage == "ideal" else ()
             results.warnings.extend(weak_check(test, assertion, judgement.finding, others))
         program = job.build.program(ProgramKey.of(need))
+        finding = judgement.finding if job.quiet else with_lines(job, assertion, judgement.finding)
+        if judgement.values:
+            finding = replace(finding, witness=": ".join(filter(None, [judgement.values, finding.witness])))
         result = check_result(
             test,
             assertion,
             job.stage,
-            judgement.finding if job.quiet else with_lines(job, assertion, judgement.finding),
+            finding,
             budget=job.budgets.get(assertion.name),
             simulator=judgement.simulator,
             program_at=program.location,
@@ -128,5 +135,7 @@ def _noise_notes(job: Pass, assertion: Assertion, judgement: Judgement) -> Itera
         yield from filter(None, [growth(budget.operations, typical_counts(program))])
     if failed and budget:
         yield "If the change is intended, accept it with `shotgate calibrate`."
+    if job.stage == "noisy" and job.build.own and DRAW in job.build.own.arguments:
+        yield "The noisy pass is of one draw of the RNG."
     if job.stage == "noisy":
         yield from filter(None, [note_on(job.test.settings.noise)])

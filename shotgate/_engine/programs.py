@@ -2,11 +2,12 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from shotgate._checks.base import Context
+from shotgate._engine.starting_states import starting_state
 from shotgate._engine.tasks import task_for
 from shotgate._errors import NoBasis, ShotgateError
 from shotgate._files import shown
@@ -14,7 +15,7 @@ from shotgate._model.basis import Basis
 from shotgate._model.experiment import Need
 from shotgate._model.lines import EDITED
 from shotgate._model.noise import NoiseModel
-from shotgate._model.program import Program
+from shotgate._model.program import DRAW, Program
 from shotgate._model.registers import Form
 from shotgate._sources.base import Alteration, Request
 from shotgate._sources.catalog import compile_program
@@ -55,6 +56,9 @@ class Build:
     written: Mapping[str, SuiteTest] = field(default_factory=dict)
     # Gives each Program, in place of compiling it.
     substitute: Callable[[ProgramKey], Program] | None = None
+    # For one of the builds of a `for_all`: its values, and what has been compiled for any of them.
+    values: Mapping[str, int | float] | None = None
+    variants: dict[Hashable, list[tuple[Mapping[str, int | float], Program]]] = field(default_factory=dict)
 
     @property
     def own(self) -> Program | None:
@@ -74,11 +78,35 @@ class Build:
         for key in keys:
             try:
                 programs[key] = (
-                    programs.get(key) or (None if self.substitute else _reusable(programs, key)) or self.compiled(key)
+                    programs.get(key)
+                    or (None if self.substitute else _reusable(programs, key))
+                    or self.variant(key, functools.partial(self.compiled, key), key.against)
                 )
             except ShotgateError as error:
                 programs[key] = self.test.references[key.against].locate(error) if key.against else error
         return replace(self, programs=programs)
+
+    def at(self, values: Mapping[str, int | float]) -> "Build":
+        """The build for these values of the test's ranges, with nothing compiled. A reference shares those it has."""
+
+        def with_values(test: SuiteTest) -> SuiteTest:
+            arguments = test.settings.args | {name: values[name] for name in test.settings.for_all if name in values}
+            return replace(test, settings=test.settings.model_copy(update={"args": arguments}))
+
+        references = {name: with_values(each) for name, each in self.test.references.items()}
+        return replace(self, test=replace(with_values(self.test), references=references), programs={}, values=values)
+
+    def variant(self, key: Hashable, compiled: Callable[[], Program], against: str | None = None) -> Program:
+        """What `compiled` gives. In a `for_all`, an earlier Program serves if it can be given these values."""
+        if self.values is None:
+            return compiled()
+        ranges = (self.test.references[against] if against else self.test).settings.for_all
+        values = {name: value for name, value in self.values.items() if name in ranges or name == DRAW}
+        for earlier, program in self.variants.setdefault(key, []):
+            if all(name in (DRAW, *program.free_arguments) or earlier[name] == values[name] for name in values):
+                return program.given(values)
+        self.variants[key].append((values, program := compiled()))
+        return program.given(values)
 
     def request(self, key: ProgramKey, *, is_reference: bool = False) -> Request:
         """What to ask a source for. A reference shares an edit to code that it shares, as it would a real bug."""
@@ -88,7 +116,14 @@ class Build:
         ref = test.program if key.against else alteration.variant or test.program
         request = Request(ref=ref, settings=test.settings, basis=key.basis, alteration=alteration, noise=self.noise)
         wanted = functools.partial(arguments_wanted, self.written.get(test.name, test))
-        return replace(request, form=key.form, wanted_elsewhere=wanted, has_siblings=bool(test.combination))
+        return replace(
+            request,
+            form=key.form,
+            wanted_elsewhere=wanted,
+            wanted_by_states=functools.partial(wanted, "inputs"),
+            state_of=functools.partial(starting_state, test),
+            has_siblings=bool(test.combination) or self.values is not None,
+        )
 
     def lined(self, key: ProgramKey) -> Program:
         """The Program as it is written: unoptimised, and with lines if it can have them."""

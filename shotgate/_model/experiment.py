@@ -9,7 +9,7 @@ from shotgate._model.decoding import Decoder
 from shotgate._model.evidence import Evidence
 from shotgate._model.noise import NoiseModel
 from shotgate._model.program import Program
-from shotgate._model.registers import Form
+from shotgate._model.registers import Endian, Form
 
 type Method = Literal["auto", "sampled", "exact"]
 type Simulator = Literal["auto", "quest", "stim"]
@@ -30,7 +30,7 @@ class Experiment:
     simulator: Simulator = "auto"
     # Whether a panic is the outcome `panic`, and not an error.
     counts_panics: bool = False
-    endian: str = "big"
+    endian: Endian = "big"
     # Only a backend that `decodes` is told these two. The second, if it is known, has every tag that a check reads.
     decoder: Decoder | None = None
     tags_read: frozenset[str] | None = None

@@ -13,6 +13,8 @@ from shotgate._model.registers import Register
 # with two bits for each qubit.
 BASIS_SWITCH, MOST_SWITCHED_QUBITS = "shotgate_basis", 31
 
+# The run-time argument that seeds a parameter which is an RNG.
+DRAW = "shotgate_draw"
 MAX_OPERATIONS = 200_000
 # The one reason for `irreproducible` that leaves the operations as they are.
 OUTPUTS_STATE = "it outputs a state vector"
@@ -73,11 +75,18 @@ class Program:
     digest: str
     # For the entrypoint, at run time.
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    # Those of them that nothing was compiled from, so that they can be changed with no new build.
+    free_arguments: frozenset[str] = frozenset()
+    # Of all the test's `args`, the ones that its code declares to be whole numbers, and real ones.
+    whole_arguments: frozenset[str] = frozenset()
+    real_arguments: frozenset[str] = frozenset()
     qubit_limit: int | None = None
     # True if the program can tell how many qubits there are, so that it must get exactly the limit.
     counts_qubits: bool = False
     # How many qubits the user's function returns. They are measured in a basis that is compiled in or switched.
     returned: int | None = None
+    # Whether they come in an Option, so that the tag `some` says if they are there.
+    returns_option: bool = False
     # Whether the user's function returns something besides qubits, which nothing reports.
     drops_a_value: bool = False
     # What a subroutine borrows. In a marked Program, the qubits that it returns are registers too.
@@ -116,6 +125,12 @@ class Program:
         """Every tag in the program's code, if that can be read."""
         tags = self.binary.traits.tags
         return None if tags is None else frozenset([*tags, *qubit_tags(self.returned or 0)]) - {READOUT_TAG}
+
+    def given(self, values: Mapping[str, int | float]) -> "Program":
+        """The same build, with those of these values that it reads at run time."""
+        changes = {name: value for name, value in values.items() if name in self.free_arguments}
+        arguments = {**self.arguments, **changes}
+        return self if arguments == self.arguments else replace(self, arguments=arguments)
 
     def switched_to(self, letters: str) -> "Program | None":
         """The same build, measuring its returned qubits in these letters. None if its basis is compiled in."""

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 # What a Program is compiled for: to report outcomes, or to show which wires hold its registers, alone or controlled,
-# or also where it discards.
-type Form = Literal["outcomes", "marked", "controlled", "discarding"]
+# or also where it discards. `restored` and `controlled` end by undoing the preparation of each prepared register.
+type Form = Literal["outcomes", "marked", "restored", "controlled", "discarding"]
+# `big` or `little` for all the qubits together, or else the names of the registers that are `little` on their own.
+type Endian = str | tuple[str, ...]
 # A value for each register.
 type Values = tuple[int, ...]
 
@@ -13,6 +15,8 @@ type Values = tuple[int, ...]
 ENTERING, LEAVING = "shotgate:in", "shotgate:out"
 # Not an identifier, so no parameter has this name.
 CONTROL = "(control)"
+# The tags for whether a returned Option holds its qubits, and for a classical value that is returned.
+SOME, RESULT = "some", "result"
 
 
 class Register(NamedTuple):
@@ -24,6 +28,8 @@ class Register(NamedTuple):
     borrowed: bool = True
     # Its value from `inputs`, if that names it.
     start: int | None = None
+    # Whether `inputs` gives it a state. It then starts at 0, and the Program's first gates take it there.
+    prepared: bool = False
 
 
 class Mark(NamedTuple):

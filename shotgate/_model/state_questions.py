@@ -36,6 +36,10 @@ class Registers(Evidence):
     identity: str
     # For a program with none: each tag that it reports bits under, as if it were a register.
     reported: Callable[[], tuple[Register, ...]] = tuple
+    # Whether the returned qubits are there only where the tag `some` is 1.
+    returns_option: bool = False
+    # How many qubits the `state_output` with a tag has. None if no run was seen to reach it.
+    width_at: Callable[[str], int | None] = lambda tag: None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -10,7 +10,7 @@ from shotgate._model.evidence import Evidence, Outcomes
 from shotgate._model.experiment import Need, NeedOutcomes
 from shotgate._model.fixed_circuit import FixedCircuit
 from shotgate._model.program import Program
-from shotgate._model.registers import Form
+from shotgate._model.registers import Endian, Form, Register
 
 
 class SuitePlace(NamedTuple):
@@ -18,8 +18,8 @@ class SuitePlace(NamedTuple):
 
     file: Path
     case: str
-    # None for a setting.
-    assertion: int | None
+    # The number of its assertion, or the setting that it is in. None if it is a setting itself.
+    holder: int | str | None
     key: str
 
 
@@ -47,7 +47,7 @@ class Subject(Protocol):
         """The test's `args`."""
 
     @property
-    def endian(self) -> str:
+    def endian(self) -> Endian:
         """The test's `endian`."""
 
     def empty_body_outcomes(self, need: NeedOutcomes) -> Outcomes | None:
@@ -56,8 +56,8 @@ class Subject(Protocol):
     def opened(self, specification: Specification, key: str) -> AbstractContextManager[Any]:
         """What the specification stands for. A function of the user's may be called only inside."""
 
-    def subroutine(self, specification: Specification, form: Form, widths: Sequence[int]) -> Program | None:
-        """The subroutine that the specification names, with registers of these widths. None if it names none."""
+    def subroutine(self, specification: Specification, form: Form, like: Sequence[Register]) -> Program | None:
+        """The subroutine that the specification names, with registers as wide as these. None if it names none."""
 
     def other_program(
         self, specification: Specification, key: str, widths: Sequence[int], *, with_lines: bool

@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from shotgate._engine.evaluating import Judgement, Pass, evaluate
+from shotgate._engine.evaluating import Pass, evaluate
+from shotgate._engine.judgements import Judgement
 from shotgate._engine.programs import Build, ProgramKey, by_basis, keys_of
 from shotgate._errors import CutShort, Location, NoBasis, NothingCounted, ProgramPanicked, ShotgateError, TimedOut
 from shotgate._files import shown

@@ -109,6 +109,8 @@ def operator_assertions(original: FinalState, test: SuiteTest) -> list[Fields]:
     size = original.inputs
     if others or part.shape != (size * size, 1) or size > 4 or test.settings.outputs:
         return []
+    if test.settings.prepared or test.settings.for_all or not isinstance(test.settings.endian, str):
+        return []
     matrix = part.reshape(size, size) * size**0.5
     if test.settings.endian == "little":
         matrix = other_endian(matrix)
@@ -140,7 +142,7 @@ def other_input(original: FinalState, mutated: FinalState, test: SuiteTest) -> s
     if gaps.max() < 1e-10:
         return "It differs only on superpositions of inputs, which `unitary` sees, or `computes` with `phases: same`."
     bits = map(int, f"{int(gaps.round(9).argmax()):0{columns.width}b}")
-    found = named_values(values_of(bits, original.registers, test.settings.endian), original.registers)
+    found = named_values(values_of(bits, original.registers, test.settings.bit_order), original.registers)
     values = [f"{name}: {value}" for name, value in found.items()]
     check = "`computes` with `phases: any`" if measures else "`computes`"
     return f"It differs on another input. Add a test with `inputs: {{{', '.join(values)}}}`, or use {check}."

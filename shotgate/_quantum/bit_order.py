@@ -1,11 +1,11 @@
 """How a value maps to qubits. The first qubit is the highest bit if `endian` is `big`, and else the lowest."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from shotgate._model.arrays import Bits, Complexes
-from shotgate._model.registers import Register
+from shotgate._model.registers import Endian, Register, places
 
 
 def opposite(endian: str) -> str:
@@ -13,37 +13,70 @@ def opposite(endian: str) -> str:
     return "little" if endian == "big" else "big"
 
 
-def in_order[Items: (str, list[int])](items: Items, endian: str) -> Items:
-    """From one item for each qubit to one for each bit, highest first; or back."""
-    return items if endian == "big" else items[::-1]
+def _in_order[Items: (str, list[int])](items: Items, register: Register, endian: Endian) -> Items:
+    """From one item for each of the register's qubits to one for each bit, highest first; or back."""
+    return items[::-1] if _is_little(register, endian) else items
 
 
-def bit_text(value: int, width: int, endian: str) -> str:
-    """The value as an outcome string, with the register's first qubit on the left."""
-    return in_order(f"{value:0{width}b}", endian) if width else ""
+def _is_little(register: Register, endian: Endian) -> bool:
+    return endian == "little" if isinstance(endian, str) else register.name in endian
 
 
-def starting_bits(registers: Iterable[Register], endian: str) -> str:
+def index_order(registers: Sequence[Register], endian: Endian) -> list[int]:
+    """The places of the registers' qubits, from the highest bit of an index into a matrix or a vector to the lowest."""
+    where = places(registers)
+    in_turn = reversed(registers) if endian == "little" else registers
+    return [place for each in in_turn for place in _in_order(list(where[each.name]), each, endian)]
+
+
+def first_qubit_highest(vector: Complexes, registers: Sequence[Register], endian: Endian) -> Complexes:
+    """A vector that a suite indexes in this order, as Shotgate indexes its own."""
+    if isinstance(endian, str):
+        return other_endian(vector) if endian == "little" else vector
+    if len(vector) != 1 << len(order := index_order(registers, endian)):
+        return vector
+    return vector.reshape([2] * len(order)).transpose(np.argsort(order)).ravel()
+
+
+def other_orders(registers: Sequence[Register], endian: Endian) -> Iterator[tuple[str, Endian]]:
+    """Orders that may have been meant, each with its setting: all the registers turned round, and then each alone."""
+    names = [each.name for each in registers if each.width > 1]
+    little = {each.name for each in registers if _is_little(each, endian)}.intersection(names)
+    if isinstance(endian, str):
+        yield f"endian: {opposite(endian)}", opposite(endian)
+    for turned in dict.fromkeys([tuple(names), *((name,) for name in names)]):
+        if turned and not (isinstance(endian, str) and len(turned) == len(names)):
+            others = tuple(name for name in names if (name in little) != (name in turned))
+            written = ", ".join(f"{name}: little" for name in others)
+            yield f"endian: {{{written}}}" if others else "endian: big", others
+
+
+def reversal(endian: Endian) -> str:
+    """What reverses the order of all the qubits in an index, as a phrase."""
+    return f"`endian: {opposite(endian)}`" if isinstance(endian, str) else "the order of all its qubits reversed"
+
+
+def starting_bits(registers: Iterable[Register], endian: Endian) -> str:
     """The bit that each qubit of the registers starts at."""
-    return "".join(bit_text(each.start or 0, each.width, endian) for each in registers)
+    return "".join(_in_order(f"{each.start or 0:0{each.width}b}", each, endian) for each in registers if each.width)
 
 
-def bits_of(values: Sequence[Sequence[int]], registers: Sequence[Register], endian: str) -> Bits:
+def bits_of(values: Sequence[Sequence[int]], registers: Sequence[Register], endian: Endian) -> Bits:
     """A row of bits for each qubit of the registers, from a value for each register in each column."""
     rows = [np.zeros((0, len(values)), np.uint8)]
     for index, register in enumerate(registers):
         size = register.width // 8 + 1
         packed = np.frombuffer(b"".join([each[index].to_bytes(size, "little") for each in values]), np.uint8)
         lowest_first = np.unpackbits(packed.reshape(-1, size), axis=1, count=register.width, bitorder="little").T
-        rows.append(lowest_first if endian == "little" else lowest_first[::-1])
+        rows.append(lowest_first if _is_little(register, endian) else lowest_first[::-1])
     return np.concatenate(rows).astype(bool)
 
 
-def values_of(bits: Iterable[object], registers: Sequence[Register], endian: str) -> tuple[int, ...]:
+def values_of(bits: Iterable[object], registers: Sequence[Register], endian: Endian) -> tuple[int, ...]:
     """The value of each register, from the bits of all their qubits."""
     stream = iter(bits)
     texts = ("".join("1" if next(stream) else "0" for _ in range(each.width)) for each in registers)
-    return tuple(int(in_order(text, endian) or "0", 2) for text in texts)
+    return tuple(int(_in_order(text, each, endian) or "0", 2) for each, text in zip(registers, texts, strict=True))
 
 
 def other_endian(array: Complexes) -> Complexes:

@@ -12,7 +12,7 @@ _LOG_SPAN = 3
 _MOST_TICKS = 8
 
 
-class Axis:
+class PlotAxis:
     """Places values from 0 to `length`."""
 
     def __init__(self, values: Sequence[float], length: int) -> None:
@@ -47,8 +47,8 @@ class Plot(NamedTuple):
 
     title: str
     quantity: str
-    across: Axis
-    up: Axis
+    across: PlotAxis
+    up: PlotAxis
     # By the test's name, in order of scale.
     lines: dict[str, list[Estimate]]
     limits: list[float]
@@ -65,5 +65,5 @@ def plots(estimates: Iterable[Estimate]) -> Iterator[Plot]:
             lines[each.test].append(each)
         limits = sorted({limit for each in its for limit in each.limits if limit is not None})
         values = [value for each in its for value in (each.value, *(each.interval or ()))]
-        axes = Axis([each.scale for each in its], WIDTH), Axis([*values, *limits], HEIGHT)
+        axes = PlotAxis([each.scale for each in its], WIDTH), PlotAxis([*values, *limits], HEIGHT)
         yield Plot(f"{family} / {name}", quantity, *axes, lines, limits)

@@ -8,10 +8,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from shotgate._model.arrays import Complexes
 from shotgate._model.basis import Basis
 from shotgate._model.noise import NoiseModel
 from shotgate._model.program import Program
-from shotgate._model.registers import Form
+from shotgate._model.registers import Form, Register
 from shotgate._sources.guppy.syntax import UserFunction
 from shotgate._suite.model import ProgramRef
 from shotgate._suite.settings import Settings
@@ -53,8 +54,12 @@ class Request:
     # Whether it is one of many that may differ only in their angles, as the rows of a matrix do.
     has_siblings: bool = False
     form: Form = "outcomes"
-    # For a subroutine that another is compared with: the widths of that one's registers.
-    widths: tuple[int, ...] | None = None
+    # For a subroutine that another is compared with: that one's registers, whose widths it takes.
+    like: tuple[Register, ...] | None = None
+    # The state that `inputs` gives a register, with its first qubit as the highest bit of an index.
+    state_of: Callable[[Register], Complexes] | None = None
+    # The `args` that those states depend on.
+    wanted_by_states: Callable[[], Collection[str]] = frozenset
     # The `args` that the test's specifications take, which a subroutine therefore needn't.
     wanted_elsewhere: Callable[[], Collection[str]] = frozenset
 

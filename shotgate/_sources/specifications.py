@@ -20,7 +20,7 @@ from shotgate._errors import Location, ShotgateError
 from shotgate._files import absolute, read_limited, shown
 from shotgate._model.subject import Specification
 from shotgate._sources.guppy.importing import fresh_imports
-from shotgate._sources.guppy.loading import loaded
+from shotgate._sources.guppy.loading import loaded, source_function
 from shotgate._sources.guppy.user_errors import user_errors
 from shotgate._suite.cases import cases_in
 from shotgate._suite.entries import parse_program
@@ -99,12 +99,13 @@ def _read(file: Path, key: str) -> Any:
         raise ShotgateError(f"{shown(file)} {problem}.", help=hint, field=(key,)) from None
 
 
-def _checked_terms(found: Any, data: bytes, file: Path) -> dict[str, float]:
+def _checked_terms(found: Any, data: bytes, file: Path) -> Any:
     try:
-        return read_terms(found)
+        read_terms(found)
     except ShotgateError as error:
         position = data.find(f'"{error.field[-1]}"'.encode()) if len(error.field) > 1 else 0
         raise error.at(Location(file, data.count(b"\n", 0, max(position, 0)) + 1)) from None
+    return found
 
 
 def is_guppy(found: object) -> bool:
@@ -118,20 +119,25 @@ def specifications_in(check: Check) -> Mapping[str, Specification]:
 
 
 def all_specifications(test: SuiteTest) -> Iterator[tuple[str, Specification]]:
-    """Those of all the test's checks, and its decoder, each with its key."""
+    """Those of all the test's checks, its decoder and its prepared registers, each with its key."""
     for assertion in test.assertions:
         yield from specifications_in(assertion.check).items()
     if isinstance(test.settings.decode, Specification):
         yield "decode", test.settings.decode
+    yield from (("inputs", state) for state in test.settings.prepared.values())
 
 
-def arguments_wanted(test: SuiteTest) -> set[str]:
-    """The `args` that the functions in the test's checks, and its decoder, name."""
+def arguments_wanted(test: SuiteTest, only: str | None = None) -> set[str]:
+    """The `args` that the functions in the test's specifications name, or in those with `only` this key."""
     names: set[str] = set()
     for key, specification in all_specifications(test):
+        if not is_code(specification) or only not in (None, key):
+            continue
         try:
-            with opened(specification, key, test) if is_code(specification) else contextlib.nullcontext() as found:
-                if callable(found) and not is_guppy(found):
+            with opened(specification, key, test) as found:
+                if function := source_function(found) if key == "inputs" and is_guppy(found) else None:
+                    names.update(inspect.signature(function).parameters)
+                elif callable(found) and not is_guppy(found):
                     names.update(inspect.signature(found).parameters)
         except ShotgateError:
             # Whatever uses it will report why, and no argument is to blame.

@@ -109,6 +109,10 @@ class Rule[Draw: Hashable](ABC):
             for hurdle, excess in zip(self.hurdles, excesses, strict=True)
         )
 
+    def interval_by_size(self, miss: float) -> tuple[float, float]:
+        """Where the distance is, but for a chance of `miss` at this one look. For bets that don't close on it."""
+        return -math.inf, math.inf
+
     def interval(self) -> tuple[float, float]:
         """The distances not yet ruled out. Each end is wrong with chance alpha, whenever we stop."""
         # Starting from the thresholds themselves keeps rounding from contradicting the verdict.

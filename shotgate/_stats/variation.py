@@ -97,6 +97,11 @@ class TotalVariation(_AgainstExpected):
     def noise(self, shots: int) -> float:
         return (self._bias + self._spread) / math.sqrt(shots)
 
+    def interval_by_size(self, miss: float) -> tuple[float, float]:
+        # Hoeffding's inequality, for each set of cells.
+        reach = math.sqrt((len(self._tally) * math.log(2) - math.log(miss)) / (2 * self.shots))
+        return self.estimate - reach, self.estimate + reach
+
 
 class Infidelity(_AgainstExpected):
     """One minus the Hellinger fidelity."""
@@ -130,6 +135,12 @@ class Infidelity(_AgainstExpected):
 
     def noise(self, shots: int) -> float:
         return (self._freedom + 2 * math.sqrt(2 * self._freedom)) / (4 * shots) + math.sqrt(self.allow / shots)
+
+    def interval_by_size(self, miss: float) -> tuple[float, float]:
+        # Counting the possible tallies bounds their divergence from the truth, and so the angle between the two.
+        divergence = (len(self._tally) * math.log(self.shots + 1) - math.log(miss)) / self.shots
+        reach, angle = math.acos(math.exp(-divergence / 2)), math.asin(math.sqrt(min(max(self.estimate, 0), 1)))
+        return math.sin(max(angle - reach, 0)) ** 2, math.sin(min(angle + reach, math.pi / 2)) ** 2
 
     def distance_range(self, weights: Mapping[str, float], unvisited: float) -> tuple[float, float]:
         vector = self._vector(weights)

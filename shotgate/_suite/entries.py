@@ -5,7 +5,7 @@ import itertools
 import json
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -96,12 +96,16 @@ def make_tests(source: Any, start: Location, program: ProgramRef | None = None) 
             _require_file(entry.noise.name, start.file.parent, "noise", "an error model")
         if isinstance(entry.decode, Specification) and entry.decode.value is None and not entry.decode.place:
             _require_file(entry.decode.text, start.file.parent, "decode", "a decoder")
+        for name, state in entry.prepared.items():
+            if state.value is None and not state.place and ":" in state.text:
+                _require_file(state.text, start.file.parent, "inputs", f"a state for `{name}`")
         program = program or parse_program(entry.program, start.file.parent)
         tests = []
         for combination in combinations:
             label = ",".join(f"{key}={_spelt(value)}" for key, value in combination.items())
             name = f"{entry.name}[{label}]" if label else entry.name
-            settings = entry.model_copy(update={"args": entry.args | combination, "matrix": None})
+            usual = {name: its.usual for name, its in entry.for_all.items()}
+            settings = entry.model_copy(update={"args": usual | entry.args | combination, "matrix": None})
             assertions = _assertions(_applying(source, "assertions", start, combination, combinations), settings)
             if not assertions:
                 raise ShotgateError(
@@ -109,10 +113,30 @@ def make_tests(source: Any, start: Location, program: ProgramRef | None = None) 
                     help="Add one under `assertions:`.",
                     field=("assertions",),
                 )
+            if entry.for_all:
+                settings = _for_ranges(settings, assertions, given=entry.args.keys(), in_matrix=combination.keys())
             mutants = _mutants(_applying(source, "mutants", start, combination, combinations))
             _require_catchable(mutants, assertions, settings)
             tests.append(SuiteTest(name, program, settings, assertions, mutants, start, source, combination))
     return tests
+
+
+def _for_ranges(
+    settings: TestEntry, assertions: Sequence[Assertion], *, given: Set[str], in_matrix: Set[str]
+) -> TestEntry:
+    """A test with `for_all` has a noisy pass only if `args` says at which values. Raises for what it can't hold."""
+    if twice := sorted(settings.for_all.keys() & in_matrix):
+        message = f"`{twice[0]}` is in both `for_all` and `matrix`."
+        raise ShotgateError(message, help="Remove one.", field=("for_all", twice[0]))
+    unset = sorted(settings.for_all.keys() - given)
+    for each in assertions:
+        if each.check.compares_with_base:
+            message = "`max_increase` compares one program with the base's, and `for_all` makes many."
+            raise ShotgateError(message, help="Use a `matrix`.", location=each.location)
+        if unset and (each.check.has_noisy_limits or not each.check.ideal):
+            message = "`for_all` is for the ideal pass, so nothing says at which values to check this under noise."
+            raise ShotgateError(message, help=f"Give `{unset[0]}` in `args` as well.", location=each.location)
+    return settings.model_copy(update={"noise": False}) if unset else settings
 
 
 def _require_file(name: str, folder: Path, key: str, noun: str) -> None:

@@ -6,6 +6,7 @@
 | Each of `SETTINGS` | The test |
 | `against.` and each of those, and `against.outputs` | The test that a `differential` compares it with |
 | `decode` | The test's decoder: its keys, or the code of its function |
+| `inputs.` and a register | The state that `inputs` gives it |
 | `terms`, `expected` | The numbers that the field stands for, whether it writes them or names a file or a function |
 
 A budget keeps the noise model, the optimisation level and the platform beside these, as code may choose them. Neither

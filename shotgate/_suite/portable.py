@@ -30,11 +30,16 @@ def portable(case: Case, suite: Path) -> Case:
     if callable(decoder := case._entry.get("decode")):
         place = SuitePlace(suite, case.name, None, "decode")
         light._entry["decode"] = Specification(text=Specification.name_of(decoder), place=place)
+    inputs: Any = case._entry.get("inputs")
+    for name, function in _functions(inputs).items():
+        state = Specification(text=Specification.name_of(function), place=SuitePlace(suite, case.name, "inputs", name))
+        light._entry["inputs"] = inputs = {**inputs, name: state}
     return light
 
 
 def function_at(place: SuitePlace, cases: Iterable[Case]) -> Any:
     """The function at that place, among the suite's cases."""
     case = next(case for case in cases if case.name == place.case)
-    holder = case._entry if place.assertion is None else case._entry["assertions"][place.assertion]
-    return _functions(holder)[place.key]
+    if isinstance(place.holder, int):
+        return _functions(case._entry["assertions"][place.holder])[place.key]
+    return _functions(case._entry[place.holder] if place.holder else case._entry)[place.key]

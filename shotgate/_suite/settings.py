@@ -1,14 +1,16 @@
 """The keys of a suite file, other than its assertions' own."""
 
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
 from shotgate._checks.base import DEFAULT_ALPHA, DEFAULT_MAX_SHOTS
+from shotgate._checks.specifications import names_something, read_specification
 from shotgate._checks.values import (
     ErrorRate,
     Name,
@@ -22,6 +24,8 @@ from shotgate._checks.values import (
 )
 from shotgate._errors import ShotgateError
 from shotgate._model.limits import QUBIT_LIMITS, too_many_qubits
+from shotgate._model.registers import Endian
+from shotgate._model.subject import Specification
 from shotgate._suite.decoding import Decode
 from shotgate._suite.noise import DEFAULT_NOISE, Noise
 from shotgate._suite.yaml_tree import Unquoted, parse_yaml
@@ -54,6 +58,12 @@ def parse_argument(text: str) -> tuple[str, Any]:
         return name, value
 
 
+def _is_state(value: object) -> bool:
+    if isinstance(value, str):
+        return names_something(value)
+    return callable(value) or isinstance(value, list | tuple | np.ndarray | Mapping | Specification)
+
+
 def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
@@ -61,6 +71,34 @@ def _lower(value: Any) -> Any:
 _ANY_CASE = BeforeValidator(_lower)
 Arguments = Annotated[dict[str, Any], BeforeValidator(typed)]
 Method = Literal["auto", "sampled", "exact"]
+_Order = Annotated[Literal["big", "little"], _ANY_CASE]
+_ONE_ORDER, _ORDER_BY_REGISTER = TypeAdapter[Any](_Order), TypeAdapter(dict[str, _Order])
+
+
+def _bound(value: Any) -> int | float:
+    number = typed(value)
+    if isinstance(number, bool) or not isinstance(number, int | float) or not abs(number) < 2**63:
+        raise ShotgateError(f"`{value}` can't be the end of a range.", help="Give a number, like {min: -4, max: 4}.")
+    return number
+
+
+class Range(Strict):
+    """Both ends are included. It is of whole numbers if its parameter is."""
+
+    min: Annotated[int | float, BeforeValidator(_bound)]
+    max: Annotated[int | float, BeforeValidator(_bound)]
+
+    @model_validator(mode="after")
+    def _is_not_empty(self) -> Self:
+        if self.min > self.max:
+            raise ShotgateError("`min` is above `max`, so nothing would be tried.", help="Swap them.", field=("min",))
+        return self
+
+    @property
+    def usual(self) -> int | float:
+        """The value that the program is first built with: the whole number nearest to 1, if it has any."""
+        nearest = min(max(1, math.ceil(self.min)), math.floor(self.max))
+        return nearest if nearest >= self.min else self.min
 
 
 class Settings(Strict):
@@ -73,9 +111,11 @@ class Settings(Strict):
     registers: Arguments = Field(default_factory=dict)
     """The widths that a subroutine's signature leaves open: numbers, or names from `args` or `matrix`."""
     inputs: Arguments = Field(default_factory=dict)
-    """The starting value of any of a subroutine's registers. The others start at 0."""
-    endian: Annotated[Literal["big", "little"], _ANY_CASE] = "big"
-    """Whether the first qubit is the highest bit of a value or an index, or the lowest."""
+    """The starting value of any of a subroutine's registers, or its state: a vector, or file.py:name."""
+    endian: _Order | dict[str, _Order] = "big"
+    """Whether the first qubit is the highest bit of a value or an index, or the lowest. It may be by register."""
+    for_all: dict[str, Range] = Field(default_factory=dict)
+    """A range for each of these arguments or widths. Every check must hold on all of it, in the ideal pass."""
     outputs: Tags | None = None
     """Tags that make up an outcome, in order. Every tag by default."""
     alpha: ErrorRate = DEFAULT_ALPHA
@@ -101,6 +141,24 @@ class Settings(Strict):
     optimization: Annotated[Literal["default", "classical", "minimal"] | None, _ANY_CASE] = None
     matrix: Annotated[dict[str, list[Any]] | list[dict[str, Any]] | None, BeforeValidator(typed)] = None
     """A list of values for each argument, or a list of combinations. Each combination is one test."""
+
+    @field_validator("endian", mode="before")
+    @classmethod
+    def _read_as_its_own_kind(cls, value: Any) -> Any:
+        """So that a mistake gets one message, and not one for each kind."""
+        return (_ORDER_BY_REGISTER if isinstance(value, Mapping) else _ONE_ORDER).validate_python(value)
+
+    @property
+    def bit_order(self) -> Endian:
+        """`endian`, in a form that can be hashed."""
+        if isinstance(self.endian, str):
+            return self.endian
+        return tuple(sorted(name for name, order in self.endian.items() if order == "little"))
+
+    @property
+    def prepared(self) -> dict[str, Specification]:
+        """The `inputs` that are states, and neither numbers nor the names of arguments."""
+        return {name: read_specification(value) for name, value in self.inputs.items() if _is_state(value)}
 
     @model_validator(mode="after")
     def _simulator_can_hold_the_qubits(self) -> Self:

@@ -1,3 +1,4 @@
+import re
 import shlex
 from xml.etree import ElementTree
 
@@ -48,7 +49,7 @@ def test_a_failure_is_explained_and_can_be_replayed(project):
         "FAIL bell / x-correlated (ideal) at suites/bell.yaml:10\n  Expected only 00, 11, in the X basis."
         in failed.output
     )
-    assert "█  not allowed" in failed.output
+    assert re.search("█ +not allowed", failed.output)
     replay = failed.report["checks"][1]["replay"]
     assert project.shotgate(*shlex.split(replay)[1:]).report == failed.report
     assert "Did you mean `bell:phase`?" in project.shotgate("run", "--mutant", "bell:phas").error

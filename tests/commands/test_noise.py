@@ -52,7 +52,10 @@ def test_an_exact_budget_and_what_it_holds_for(project):
 
 
 def test_a_sampled_budget_bounds_the_true_drift(project):
-    project.gate(BELL, only("00", "11"), noise=NOISE, method="sampled")
+    # The T leaves its outcomes as they are, and makes it no Clifford program.
+    project.gate(
+        BELL.replace("cx(a, b)", "cx(a, b); t(a)"), only("00", "11"), noise=NOISE | {"p_rz": 0}, method="sampled"
+    )
     assert project.shotgate("calibrate", "--shots", 1_000_000).code == 0
     [budget] = budgets(project)["t"].values()
     assert budget["drift"] - budget["margin"] < DRIFT < budget["drift"] + budget["margin"] < budget["allow"] < 0.019

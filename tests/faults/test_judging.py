@@ -5,7 +5,8 @@ import pytest
 from shotgate import ShotgateError, decide, forbids
 from shotgate._backends.faults import backend, running
 from shotgate._checks.catalog import parse_check
-from shotgate._selene import injecting, replaying
+from shotgate._model.program import Program
+from shotgate._selene import replaying
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.meaning import check_digest
 from tests.faults import programs
@@ -61,7 +62,8 @@ def test_a_program_that_reads_the_shot_number_is_swept_on_each_of_its_paths():
 
 @pytest.mark.parametrize("kind", [programs.LOOPS, programs.SPINS])
 def test_a_hang_is_a_failure(kind, monkeypatch):
-    monkeypatch.setattr(injecting, "MAX_OPERATIONS", 2000)
+    monkeypatch.setitem(Program.__init__.__kwdefaults__, "most_operations", 2000)
+    monkeypatch.setattr(replaying, "MAX_OPERATIONS", 2000)
     monkeypatch.setattr(replaying, "_SECONDS", 0.5)
     if kind == programs.SPINS:
         monkeypatch.setattr(running, "_PATIENCE", 1.0)
@@ -115,7 +117,7 @@ def test_exact_is_never_quietly_sampled():
         NOT_BAD | {"faults": -1},
         NOT_BAD | {"faults": "1.5"},
         NOT_BAD | {"ideal": False, "noisy": {"allow": 0.1}},
-        {"type": "state_probability", "state": "0", "min": 0.5, "faults": 1},
+        {"type": "most_frequent", "state": "0", "faults": 1},
     ],
 )
 def test_bad_input_is_blamed_on_its_key(fields):

@@ -294,7 +294,7 @@ def test_a_correction_that_only_a_fault_needs_is_missed_for_want_of_faults(proje
         output("m", first)
     """
     result = mutated(project, source, check)
-    assert advice(result, "drop-check") == only("0", given="completed", faults=1)
+    assert advice(result, "drop-check") == check | {"faults": 1}
 
 
 def test_a_default_threshold_that_hides_an_exact_difference_is_pointed_out(project):

@@ -75,6 +75,7 @@ RUNS = [
     ["mutate", "--list"],
     ["mutate", "--repair", "-k", "fails", "--max-mutants", "1"],
     ["profile", "-k", "passes"],
+    ["estimate", "-k", "passes", "--scale", "1"],
     ["export", "--test", FORGED, "--qasm", "out.qasm"],
     ["validate", "suites", FORGED],
     ["update", "--check"],

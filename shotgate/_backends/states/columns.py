@@ -7,9 +7,9 @@ import numpy as np
 
 from shotgate._backends.states.branch import Branch
 from shotgate._model.arrays import Complexes
-from shotgate._model.registers import CONTROL, Register, named_values, places, values_text
+from shotgate._model.registers import CONTROL, Endian, Register, named_values, places, values_text
 from shotgate._quantum.amplitudes import Amplitudes
-from shotgate._quantum.bit_order import in_order, values_of
+from shotgate._quantum.bit_order import index_order, values_of
 
 # Past this many qubits, one random state is enough work.
 _MOST_FOR_TWO_STATES = 18
@@ -18,14 +18,15 @@ _MOST_FOR_TWO_STATES = 18
 class Columns:
     """Applies a subroutine to the columns of the identity, or to random states. A control is the highest bit."""
 
-    def __init__(self, registers: Sequence[Register], projected: Sequence[str], endian: str) -> None:
+    def __init__(self, registers: Sequence[Register], projected: Sequence[str], endian: Endian) -> None:
         self._where, self._endian = places(registers), endian
         self.registers = [each for each in registers if each.name not in projected]
         self._projected = [qubit for name in projected for qubit in self._where[name]]
-        own = [qubit for each in self.registers if each.name != CONTROL for qubit in self._where[each.name]]
+        indexed = [each for each in self.registers if each.name != CONTROL]
+        own = [qubit for each in indexed for qubit in self._where[each.name]]
         self.width = len(own)
         # From the highest bit of an index to the lowest.
-        self._order = [*self._where.get(CONTROL, ()), *in_order(own, endian)]
+        self._order = [*self._where.get(CONTROL, ()), *(own[place] for place in index_order(indexed, endian))]
 
     def identity(self) -> Amplitudes:
         """Every basis state, in the order of a matrix's columns."""

@@ -14,7 +14,7 @@ from shotgate._backends.states.input_sweep import InputSweep
 from shotgate._model.arrays import Complexes
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need
-from shotgate._model.registers import Values, named_values, values_text
+from shotgate._model.registers import Endian, Values, named_values, values_text
 from shotgate._model.state_questions import Coverage, Images, NeedImages, WrongImage, WrongPhase
 from shotgate._quantum.amplitudes import weights
 from shotgate._quantum.bit_order import bits_of, values_of
@@ -66,7 +66,7 @@ def _changed_inputs(sweep: InputSweep, need: NeedImages, sample: Sequence[Values
 class _ImageComparison:
     """The inputs of one coverage on which a subroutine doesn't give the images."""
 
-    def __init__(self, sweep: InputSweep, need: NeedImages, endian: str, coverage: Coverage) -> None:
+    def __init__(self, sweep: InputSweep, need: NeedImages, endian: Endian, coverage: Coverage) -> None:
         self._sweep, self._need, self._endian, self._registers = sweep, need, endian, sweep.registers
         self._expected: tuple[Sequence[Values], Any] = ((), None)
         self.wrong: set[Values] = set()

@@ -15,9 +15,10 @@ from shotgate._model.arrays import Complexes
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need
 from shotgate._model.program import Program
+from shotgate._model.registers import Endian
 from shotgate._model.state_questions import MOST_MATRIX_QUBITS, NeedOperator, OperatorGap
 from shotgate._quantum.amplitudes import Amplitudes, weights
-from shotgate._quantum.bit_order import opposite, other_endian
+from shotgate._quantum.bit_order import other_endian, reversal
 from shotgate._quantum.operators import aligned, commonest, gap, operator_distance, under_control, without_global_phase
 from shotgate._quantum.spelling import amplitude_text, phase_text
 from shotgate._stats.evidence import with_rounding
@@ -47,14 +48,14 @@ class AmplitudeOperator(Backend):
         program, controlled = Branches(experiment), need.form == "controlled"
         columns = Columns(program.registers, need.project, experiment.endian)
         whole = columns.width <= MOST_MATRIX_QUBITS
-        start = columns.identity() if whole else columns.random_states(need.seed)
+        start = _start(columns, need)
         # On a random state, an error in one entry shrinks with the state's amplitudes.
         scale = 1.0 if whole else math.sqrt(2 ** (columns.width + controlled))
         limit = need.limit / scale
         with declining():
             if isinstance(need.expected, Program):
                 other = Branches(Experiment(program=need.expected, method=experiment.method))
-                expected = _reference(other, need, columns, start, limit)
+                expected = _reference(other, need, _columns_of(other, program, need), limit)
             else:
                 expected = under_control(need.expected) if controlled else need.expected
             worst, drawn = program.all_or_drawn(
@@ -74,8 +75,20 @@ class AmplitudeOperator(Backend):
         return found
 
 
-def _reference(other: Branches, need: NeedOperator, columns: Columns, start: Amplitudes, limit: float) -> Complexes:
+def _start(columns: Columns, need: NeedOperator) -> Amplitudes:
+    return columns.identity() if columns.width <= MOST_MATRIX_QUBITS else columns.random_states(need.seed)
+
+
+def _columns_of(other: Branches, program: Branches, need: NeedOperator) -> Columns:
+    """The other's qubits are read as the program's are. It may do without the registers that are prepared."""
+    is_prepared = any(each.prepared for each in other.registers)
+    shared = [each for each in program.registers if is_prepared or not each.prepared]
+    return Columns(shared, [each.name for each in shared if each.name in need.project], program.experiment.endian)
+
+
+def _reference(other: Branches, need: NeedOperator, columns: Columns, limit: float) -> Complexes:
     """What the other subroutine does, which must be the same on all its branches."""
+    start = _start(columns, need)
     branch = next(other.follow(start, Following(generator=np.random.default_rng(0))))
     expected = columns.outputs(branch, start.inputs)
     if branch.record or branch.unseen:
@@ -131,7 +144,7 @@ def _witness(worst: _Worst, expected: Complexes, columns: Columns, *, whole: boo
     return f"{where}: expected the amplitude {wanted} at {columns.text(row)}, got {got}"
 
 
-def _hints(worst: _Worst, expected: Complexes, need: NeedOperator, endian: str) -> Iterator[str]:
+def _hints(worst: _Worst, expected: Complexes, need: NeedOperator, endian: Endian) -> Iterator[str]:
     allow, controlled = need.limit, need.form == "controlled"
     if worst.leaks:
         culprit = "A discarded qubit" if worst.unseen else "A measurement"
@@ -147,7 +160,7 @@ def _hints(worst: _Worst, expected: Complexes, need: NeedOperator, endian: str) 
         yield f"It is right but for a global phase of {turn}, which counts under `control`."
         return
     variants = {
-        f"with `endian: {opposite(endian)}`": other_endian(wanted),
+        f"with {reversal(endian)}": other_endian(wanted),
         "the inverse of `expected`": wanted.conj().T,
         "the complex conjugate of `expected`": wanted.conj(),
         "the transpose of `expected`": wanted.T,

@@ -20,7 +20,18 @@ class CompiledRegisters(Backend):
 
     def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
         program = experiment.program
-        return Registers(registers=program.registers, identity=program.identity, reported=lambda: _bit_tags(program))
+        return Registers(
+            registers=program.registers,
+            identity=program.identity,
+            reported=lambda: _bit_tags(program),
+            returns_option=program.returns_option,
+            width_at=lambda tag: _width_at(program, tag),
+        )
+
+
+def _width_at(program: Program, tag: str) -> int | None:
+    marks = (mark for trace in made_up_traces(program, [b"", *coin_flips()]) for mark in trace.marks)
+    return next((len(mark.wires) for mark in marks if mark.tag == tag), None)
 
 
 def _bit_tags(program: Program) -> tuple[Register, ...]:

@@ -31,7 +31,7 @@ def words_of(vectors: Iterable[int], columns: int) -> Words:
     return np.frombuffer(b"".join(each.to_bytes(size, "little") for each in vectors), "<u8").reshape(-1, size // 8)
 
 
-class Columns:
+class ParityColumns:
     """Its columns are the bits of the tags that are read. Where those aren't parities, they are all the results.
 
     With `true_results`, as many more follow: each measurement's result before it is read, or misread.

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shotgate._backends.base import Declined
-from shotgate._backends.symptoms.columns import Columns, Words
+from shotgate._backends.symptoms.columns import ParityColumns, Words
 from shotgate._model.circuit import Kind
 from shotgate._model.experiment import Experiment
 from shotgate._model.noise import PauliNoise
@@ -41,7 +41,7 @@ class _Fault(NamedTuple):
     measurement: int = -1
 
 
-def _places(columns: Columns, noise: PauliNoise) -> Iterator[tuple[dict[int, float], int]]:
+def _places(columns: ParityColumns, noise: PauliNoise) -> Iterator[tuple[dict[int, float], int]]:
     """The chance of each symptom at each place, and any measurement whose true result matters."""
     operations, numbers = columns.program.circuit.operations, itertools.count()
     for operation, flips, errors in zip(operations, columns.flips, noise_along(operations, noise), strict=True):
@@ -66,7 +66,7 @@ class Strata:
         noise = experiment.noise or PauliNoise()
         self._is_uneven = len(set(noise.misreads)) > 1
         self._counted = np.array(noise.misreads) / (max(noise.misreads) or 1.0)
-        self.columns, faults = Columns(experiment, true_results=self._is_uneven), list[_Fault]()
+        self.columns, faults = ParityColumns(experiment, true_results=self._is_uneven), list[_Fault]()
         for place, (chances, measurement) in enumerate(_places(self.columns, noise)):
             chances = {symptom: chance for symptom, chance in chances.items() if symptom and chance}
             if (total := math.fsum(chances.values())) > 0.99:

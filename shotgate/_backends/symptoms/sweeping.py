@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from shotgate._backends.base import Backend, Declined, declining_quietly
 from shotgate._backends.reusing import answered
-from shotgate._backends.symptoms.columns import Columns, Words
+from shotgate._backends.symptoms.columns import ParityColumns, Words
 from shotgate._backends.symptoms.outcomes import NAME, serves_in_bulk
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need
@@ -51,7 +51,7 @@ class SymptomFaults(Backend):
     def produce(self, experiment: Experiment, need: Need, allowance: float) -> Evidence:
         assert isinstance(need, NeedFaults)
         with declining_quietly():
-            columns = Columns(experiment)
+            columns = ParityColumns(experiment)
         follows_all = len(columns.reported_coins) <= _MOST_COINS
         if not follows_all and (need.of_distributions or experiment.method == "exact" or not columns.program.parities):
             raise Declined("its measurement results are too many to follow")
@@ -68,7 +68,7 @@ class SymptomFaults(Backend):
         )
 
 
-def _plainest_faults(columns: Columns) -> dict[int, Fault]:
+def _plainest_faults(columns: ParityColumns) -> dict[int, Fault]:
     """One fault for each symptom: on a two-qubit gate if it can be, since the user wrote those."""
     operations, ranked = columns.program.circuit.operations, dict[int, tuple[bool, int, Fault]]()
     for index, (operation, flips) in enumerate(zip(operations, columns.flips, strict=True)):
@@ -79,7 +79,7 @@ def _plainest_faults(columns: Columns) -> dict[int, Fault]:
 
 
 class _Sweeper:
-    def __init__(self, columns: Columns, search: Search, repeats: int | None, seed: int) -> None:
+    def __init__(self, columns: ParityColumns, search: Search, repeats: int | None, seed: int) -> None:
         self._columns, self._search, self._repeats = columns, search, repeats
         by_symptom, circuit = _plainest_faults(columns), columns.program.circuit
         self._faults, self._symptoms = list(by_symptom.values()), columns.words(by_symptom)

@@ -1,5 +1,6 @@
 """The family of checks with a guaranteed error rate in both directions."""
 
+import itertools
 import math
 from abc import abstractmethod
 from collections import Counter
@@ -199,16 +200,20 @@ class GuaranteedCheck(OutcomeCheck):
         )
 
     def _measured(self, take: Take, context: Context, precision: float) -> Finding:
-        # Each end of a rule's interval is wrong with the chance that it is given.
-        rule, counts = self.rule(context.alpha / 2), Counter[Any]()
+        # Half of alpha is for the two ends of the rule's interval, and half is shared among the looks.
+        rule, counts, looks = self.rule(context.alpha / 4), Counter[Any](), itertools.count(1)
 
         def after(batch: Mapping[Any, int]) -> Quantity | None:
             if isinstance(rule, Window):
                 counts.update(batch)
                 return self.estimate(counts, context)
             rule.observe(batch)
+            look = next(looks)
+            lows, highs = zip(
+                rule.interval(), rule.interval_by_size(context.alpha / 2 / look / (look + 1)), strict=True
+            )
             seen = Finding(
-                verdict=Verdict.INCONCLUSIVE, distance=rule.estimate, interval=rule.interval(), allow=rule.allow
+                verdict=Verdict.INCONCLUSIVE, distance=rule.estimate, interval=(max(lows), min(highs)), allow=rule.allow
             )
             return self._quantity(seen, context)
 

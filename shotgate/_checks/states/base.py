@@ -11,7 +11,7 @@ from shotgate._errors import ShotgateError
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Need
 from shotgate._model.finding import Finding, Quantity
-from shotgate._model.registers import Register
+from shotgate._model.registers import Form, Register
 from shotgate._model.state_questions import BRANCH_DETECT, INPUT_DETECT, Coverage, NeedRegisters, Registers
 from shotgate._model.subject import Subject
 from shotgate._stats.evidence import with_rounding
@@ -79,6 +79,11 @@ class QubitCheck(Check):
             shots=drawn,
             notes=(drawn_note(drawn, self.detect, context.alpha),) if drawn and passes else (),
         )
+
+
+def restoring(registers: Sequence[Register]) -> Form:
+    """The form in which a prepared register ends at 0 just if it came back unchanged."""
+    return "restored" if any(each.prepared for each in registers) else "marked"
 
 
 def no_free_register(registers: Sequence[Register]) -> tuple[ShotgateError, ...]:

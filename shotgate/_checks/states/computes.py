@@ -13,14 +13,21 @@ import numpy as np
 from shotgate._checks.base import BLUNTEST_MULTIPLE, SHARPEST_MULTIPLE, Context
 from shotgate._checks.holding import means_exactly
 from shotgate._checks.specifications import SpecificationField, keyword_names, raised
-from shotgate._checks.states.base import QubitCheck, borrowed_registers, no_free_register, tally, with_coverage
+from shotgate._checks.states.base import (
+    QubitCheck,
+    borrowed_registers,
+    no_free_register,
+    restoring,
+    tally,
+    with_coverage,
+)
 from shotgate._checks.states.dirty_discards import BlamedDiscard, dirtiest_discard
 from shotgate._checks.states.user_functions import constants_in, falls_off_its_end
 from shotgate._checks.values import suggestion
 from shotgate._errors import ShotgateError
 from shotgate._model.circuit import record_phrase
 from shotgate._model.finding import Finding, Quantity
-from shotgate._model.registers import Register, Values, named_values, values_text
+from shotgate._model.registers import Endian, Register, Values, named_values, values_text
 from shotgate._model.state_questions import (
     INPUT_DETECT,
     Coverage,
@@ -31,7 +38,7 @@ from shotgate._model.state_questions import (
     SamplePlan,
 )
 from shotgate._model.subject import Subject
-from shotgate._quantum.bit_order import bits_of, opposite, values_of
+from shotgate._quantum.bit_order import bits_of, other_orders, values_of
 from shotgate._quantum.spelling import phase_text
 from shotgate._stats.evidence import ROUNDING
 from shotgate._stats.sequential import Verdict
@@ -47,7 +54,8 @@ class _Specified:
         if not callable(function) or hasattr(function, "wrapped"):
             hint = "Name a plain Python function. To compare two subroutines, use `unitary`."
             raise ShotgateError("`function` is not a Python function.", help=hint, field=("function",))
-        self._registers, self._places = registers, {each.name: index for index, each in enumerate(registers)}
+        self._registers = registers
+        self._places = {each.name: index for index, each in enumerate(registers) if not each.prepared}
         names = keyword_names(function, {**arguments, **self._places}, "function")
         self._taken = [(name, self._places[name]) for name in names if name in self._places]
         self._function = functools.partial(function, **{n: arguments[n] for n in names if n not in self._places})
@@ -99,7 +107,7 @@ class _Specified:
 
     def text(self, values: Values) -> str:
         """The values as a witness gives them."""
-        return values_text(named_values(values, self._registers))
+        return values_text({name: values[index] for name, index in self._places.items()})
 
     def _misfit(self, what: str, values: Values, hint: str) -> ShotgateError:
         return ShotgateError(f"`function` returns {what} on {self.text(values)}.", help=hint, field=("function",))
@@ -127,6 +135,7 @@ class Computes(QubitCheck):
         with subject.opened(self.function, "function") as opened:
             function = _Specified(opened, registers, subject.arguments)
             need = NeedImages(
+                form=restoring(registers),
                 image=function.output,
                 same_phase=self.phases == "same",
                 counts_all=bool(allow),
@@ -230,7 +239,12 @@ def _sample_plan(allow: float, detect: float, alpha: float) -> tuple[int, int]:
 def _first_mistake(found: Images, function: _Specified, registers: Sequence[Register], discard: str | None) -> str:
     if found.wrong_images:
         values, record, got, chance = found.wrong_images[0]
+        if disturbed := [each.name for each, value in zip(registers, got, strict=True) if each.prepared and value]:
+            return f"{function.text(values)}{record_phrase(record)}: `{disturbed[0]}` doesn't come back unchanged"
         wanted = function.output(values) or ()
+        if got == wanted and (prepared := [each.name for each in registers if each.prepared]):
+            fault = f"the output is right, and `{prepared[0]}` unchanged, with a probability of only {chance:.10g}"
+            return f"{function.text(values)}{record_phrase(record)}: {fault}"
         differing = [index for index, value in enumerate(got) if value != wanted[index]] or range(len(got))
         expected, seen = (values_text({registers[i].name: each[i] for i in differing}) for each in (wanted, got))
         likelihood = "" if chance is None else f" with probability {chance:.10g}"
@@ -245,11 +259,8 @@ def _first_mistake(found: Images, function: _Specified, registers: Sequence[Regi
     return f"{function.text(values)}{record_phrase(record)}: the output is right, but {fault}"
 
 
-def _hints(found: Images, function: _Specified, registers: Sequence[Register], endian: str) -> Iterator[str]:
-    other, mistakes = opposite(endian), found.wrong_images
-
-    def turned(values: Values) -> Values:
-        return values_of(bits_of([values], registers, endian)[:, 0], registers, other)
+def _hints(found: Images, function: _Specified, registers: Sequence[Register], endian: Endian) -> Iterator[str]:
+    mistakes = found.wrong_images
 
     def fits(holds: Callable[[Values, Values], bool]) -> bool:
         try:
@@ -257,11 +268,17 @@ def _hints(found: Images, function: _Specified, registers: Sequence[Register], e
         except ShotgateError:
             return False
 
+    def fits_order(other: Endian) -> bool:
+        def turned(values: Values) -> Values:
+            return values_of(bits_of([values], registers, endian)[:, 0], registers, other)
+
+        return fits(lambda values, got: function.output(turned(values)) == turned(got))
+
     if not mistakes and any(each.phase is None for each in found.wrong_phases):
         yield "Every output tried has the right bits. Uncompute what holds on to the input before it is let go."
     elif not mistakes:
         yield "Every output tried has the right bits. Only if the input is never a superposition, use `phases: any`."
-    elif fits(lambda values, got: function.output(turned(values)) == turned(got)):
-        yield f"The first wrong outputs would be right with `endian: {other}`."
+    elif setting := next((text for text, other in other_orders(registers, endian) if fits_order(other)), None):
+        yield f"The first wrong outputs would be right with `{setting}`."
     elif fits(lambda values, got: function.output(got) == values):
         yield "The first wrong outputs would be right for the inverse of the function."

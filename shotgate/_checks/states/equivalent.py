@@ -37,6 +37,12 @@ class Equivalent(QubitCheck):
         return f"the same as {self.to.text}"
 
     def _judge(self, program: Registers, subject: Subject, context: Context) -> Finding:
+        if prepared := [each.name for each in program.registers if each.prepared]:
+            raise ShotgateError(
+                f"`equivalent` is a proof for every input, and `inputs` gives `{prepared[0]}` one state.",
+                help="Use `unitary`, or move this check to a test with no such input.",
+                field=("type",),
+            )
         allow = self._allowed(context)
         widths = [each.width for each in program.registers if each.name not in (self.project or ())]
         if not any(each.borrowed for each in program.registers):

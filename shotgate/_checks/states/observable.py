@@ -11,7 +11,7 @@ from shotgate._checks.base import Context, Measured
 from shotgate._checks.outcomes.averages import Mean
 from shotgate._checks.specifications import SpecificationField, is_written, value_of
 from shotgate._checks.states.one_state import OneStateCheck
-from shotgate._checks.states.pauli_sums import read_terms
+from shotgate._checks.states.pauli_sums import is_sparse, read_terms
 from shotgate._checks.validation import validated
 from shotgate._checks.values import NonNegative, Real
 from shotgate._errors import ShotgateError, too_few_met
@@ -43,7 +43,7 @@ class Observable(OneStateCheck):
 
     type: Literal["observable"] = "observable"
     terms: SpecificationField
-    """The coefficient of each product of Paulis, with the first qubit on the left; a .json file; or file.py:name."""
+    """The coefficient of each product of Paulis, like ZIX or "Z0 X2"; a .json file; or file.py:name."""
     min: Real | None = None
     max: Real | None = None
     equals: Real | None = None
@@ -78,8 +78,10 @@ class Observable(OneStateCheck):
         return replace(self._read_qubits(replace(program, registers=program.reported())), measured=True)
 
     def _need(self, program: Registers, subject: Subject, context: Context) -> NeedExpectations:
-        terms = read_terms(value_of(self.terms, "terms", subject))
-        bounded, qubits = self._bounded(terms), self._read(program)
+        written, qubits = value_of(self.terms, "terms", subject), self._read(program)
+        width = program.width_at(self.tag) if self.tag and is_sparse(written) else qubits.width
+        terms = read_terms(written, qubits.registers, width)
+        bounded = self._bounded(terms)
         need = NeedExpectations(
             qubits=qubits,
             terms=terms,
@@ -92,18 +94,32 @@ class Observable(OneStateCheck):
             need.require_width(qubits.width)
         return need
 
-    def _judge(self, program: Registers, subject: Subject, context: Context) -> Finding:
-        need = self._need(program, subject, context)
+    def _found(self, need: NeedExpectations, subject: Subject, context: Context) -> tuple[Finding, Context]:
+        """The finding, and the context as sampling may have fitted it."""
         bounded = self._bounded(need.terms)
         with contextlib.closing(subject.ask(need)) as found:
             if isinstance(found, Estimates):
                 context = bounded.fitted(context, found.shot_cost)
-                finding = _sampled(bounded, found, context)
-            else:
-                assert isinstance(found, Expectations)
-                exact = bounded.judge_exact(_certainly(need.terms, found.values), 0.0, context)
-                assert exact is not None
-                finding = replace(exact, accepted=found.accepted)
+                return _sampled(bounded, found, context), context
+            assert isinstance(found, Expectations)
+            exact = bounded.judge_exact(_certainly(need.terms, found.values), 0.0, context)
+            assert exact is not None
+            return replace(exact, accepted=found.accepted), context
+
+    def _fits_reversed(self, need: NeedExpectations, subject: Subject, context: Context) -> bool:
+        turned = replace(need, terms={letters[::-1]: weight for letters, weight in need.terms.items()})
+        try:
+            return turned.terms != need.terms and self._found(turned, subject, context)[0].verdict is Verdict.PASS
+        except ShotgateError:
+            return False
+
+    def _judge(self, program: Registers, subject: Subject, context: Context) -> Finding:
+        need = self._need(program, subject, context)
+        bounded, (finding, context) = self._bounded(need.terms), self._found(need, subject, context)
+        failed = finding.verdict is Verdict.FAIL and context.explain and not context.noisy
+        if failed and self._fits_reversed(need, subject, context):
+            hint = "It would pass with the qubits reversed. Here the first is on the left; Qiskit puts it on the right."
+            finding = replace(finding, notes=(*finding.notes, hint))
         if finding.verdict is Verdict.PASS and context.explain:
             values: dict[Impostor, Mapping[str, float]] = {"random": dict.fromkeys(need.paulis, 0.0)}
             if bits := self._untouched_bits(program, subject.endian):

@@ -5,6 +5,7 @@ from typing import ClassVar
 from shotgate._checks.states.base import QubitCheck
 from shotgate._checks.values import Name, suggestion
 from shotgate._errors import ShotgateError
+from shotgate._model.registers import SOME, Endian
 from shotgate._model.state_questions import ReadQubits, Registers
 from shotgate._quantum.bit_order import starting_bits
 
@@ -34,11 +35,14 @@ class OneStateCheck(QubitCheck):
                 help="Name a function that takes or returns qubits, or read a `state_output` with `tag`.",
                 field=("type",),
             )
-        return ReadQubits(registers=tuple(read), given=self.given)
+        given = {SOME: "1", **(self.given or {})} if program.returns_option else self.given
+        return ReadQubits(registers=tuple(read), given=given)
 
-    def _untouched_bits(self, program: Registers, endian: str) -> str | None:
+    def _untouched_bits(self, program: Registers, endian: Endian) -> str | None:
         """What it would read of a subroutine with an empty body. None for another program, or if that fails `given`."""
         if self.tag or not program.registers or not all(each.borrowed for each in program.registers):
+            return None
+        if any(each.prepared for each in program.registers):
             return None
         starts = {each.name: starting_bits([each], endian) for each in program.registers}
         if any(starts.get(name) != value.replace(" ", "") for name, value in (self.given or {}).items()):

@@ -1,28 +1,24 @@
 """The assertion that a program prepares a state."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Literal, cast
-
-import numpy as np
+from typing import ClassVar, Literal, cast
 
 from shotgate._checks.base import Context, Measured, cannot_fail
 from shotgate._checks.specifications import (
     SpecificationField,
-    complex_array,
-    complex_number,
     is_written,
     pauli_letters,
     value_of,
 )
 from shotgate._checks.states.one_state import OneStateCheck
+from shotgate._checks.states.vectors import read_state
 from shotgate._checks.values import Tags
 from shotgate._errors import ShotgateError
-from shotgate._model.arrays import Complexes
 from shotgate._model.circuit import record_phrase
 from shotgate._model.evidence import Evidence
 from shotgate._model.finding import Finding, Impostor
+from shotgate._model.registers import Endian
 from shotgate._model.state_questions import (
     Fidelity,
     NeedFidelity,
@@ -32,39 +28,10 @@ from shotgate._model.state_questions import (
     require_narrow,
 )
 from shotgate._model.subject import Subject
-from shotgate._quantum.bit_order import opposite, other_endian
+from shotgate._quantum.bit_order import reversal
 from shotgate._quantum.paulis import commute, mean_on_bits
 from shotgate._stats.evidence import with_rounding
 from shotgate._stats.sequential import Verdict
-
-# Enough for amplitudes that are written to three decimals.
-_NORM_TOLERANCE = 2e-3
-
-
-def _vector(value: Any, endian: str) -> Complexes:
-    """The state with its first qubit as the highest bit of an index."""
-    if isinstance(value, Mapping):
-        keys = [str(key).replace(" ", "") for key in value]
-        width = len(keys[0]) if keys else 0
-        require_narrow(width)
-        vector = np.zeros(1 << width, complex)
-        for key, written in zip(keys, value, strict=True):
-            if not isinstance(written, str) or key.strip("01") or len(key) != width or not key or keys.count(key) > 1:
-                hint = 'Give each outcome once, all of one length, like {"01": 0.6, "10": 0.8j}.'
-                raise ShotgateError(
-                    f"`{written}` can't be a key of this state.", help=hint, field=("expected", written)
-                )
-            vector[int(key, 2)] = complex_number(value[written], ("expected", written))
-    else:
-        vector = complex_array(value, 1)
-        vector = vector if endian == "big" else other_endian(vector)
-    if abs((total := float((np.abs(vector) ** 2).sum())) - 1) > _NORM_TOLERANCE:
-        raise ShotgateError(
-            f"`expected` is not normalised: its probabilities sum to {total:.6g}.",
-            help="Give amplitudes, whose squares sum to 1.",
-            field=("expected",),
-        )
-    return np.asarray(vector / math.sqrt(total), complex)
 
 
 def _stabilizers(written: Sequence[str]) -> list[Stabilizer]:
@@ -103,7 +70,7 @@ class State(OneStateCheck):
         if self.stabilizers:
             _stabilizers(self.stabilizers)
         elif self.expected and is_written(self.expected):
-            _vector(self.expected.value, "big")
+            read_state(self.expected.value)
 
     def describe(self) -> str:
         return f"the state of {self.expected.text if self.expected else ', '.join(self.stabilizers or ())}"
@@ -119,7 +86,7 @@ class State(OneStateCheck):
         written = value_of(self.expected, "expected", subject) if self.expected else None
         need = NeedFidelity(
             qubits=qubits,
-            vector=None if self.stabilizers else _vector(written, subject.endian),
+            vector=None if self.stabilizers else read_state(written, qubits.registers, subject.endian),
             stabilizers=_stabilizers(self.stabilizers) if self.stabilizers else (),
             limit=limit,
             **self._sampling(context),
@@ -156,9 +123,9 @@ def _broken_stabilizer(stabilizers: Sequence[Stabilizer], found: Fidelity) -> st
     return f"expected {letters} = {sign:+d}, got {round(sign * min(means), 9) + 0.0:.9g}"
 
 
-def _hints(found: Fidelity, written: object, endian: str) -> Iterator[str]:
+def _hints(found: Fidelity, written: object, endian: Endian) -> Iterator[str]:
     if found.fits_reversed:
-        order = "the bits of each key reversed" if isinstance(written, Mapping) else f"`endian: {opposite(endian)}`"
+        order = "the bits of each key reversed" if isinstance(written, Mapping) else reversal(endian)
         yield f"It would fit with {order}."
     if found.fits_conjugate:
         yield "It would fit the complex conjugate of `expected`."

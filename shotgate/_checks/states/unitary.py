@@ -9,7 +9,7 @@ import numpy as np
 
 from shotgate._checks.base import BLUNTEST_MULTIPLE, Context
 from shotgate._checks.specifications import SpecificationField, complex_array, is_written, value_of
-from shotgate._checks.states.base import QubitCheck, borrowed_registers
+from shotgate._checks.states.base import QubitCheck, borrowed_registers, restoring
 from shotgate._checks.values import Tags, suggestion
 from shotgate._errors import ShotgateError
 from shotgate._model.arrays import Complexes
@@ -74,20 +74,23 @@ class Unitary(QubitCheck):
         return matrix
 
     def _judge(self, program: Registers, subject: Subject, context: Context) -> Finding:
-        expected, allow = self._expected(program, subject), self._allowed(context)
-        need = NeedOperator(
-            form=self._form, expected=expected, project=self.project or (), limit=allow, **self._sampling(context)
-        )
+        form = self._form if self.controlled else restoring(program.registers)
+        prepared = [each.name for each in program.registers if each.prepared]
+        project = tuple(dict.fromkeys([*(self.project or ()), *prepared]))
+        expected, allow = self._expected(program, subject, form, project), self._allowed(context)
+        need = NeedOperator(form=form, expected=expected, project=project, limit=allow, **self._sampling(context))
         found = cast(OperatorGap, subject.ask(need))
         finding = replace(
             self._finding(found.distance, context, found.drawn), operator_distance=found.operator_distance
         )
         if found.witness:
-            return replace(finding, witness=found.witness, notes=tuple(found.hints))
+            kept = [f"`{name}` must also come back in the state that `inputs` gives it." for name in prepared]
+            return replace(finding, witness=found.witness, notes=(*found.hints, *kept))
         if not found.whole:
             note = f"Past {MOST_MATRIX_QUBITS} qubits, the two are compared on random states."
             finding = replace(finding, notes=(note, *finding.notes))
-        is_itself = isinstance(expected, Program) and expected.identity == program.identity
+        identity = cast(Registers, subject.ask(NeedRegisters(form=form))).identity if prepared else program.identity
+        is_itself = isinstance(expected, Program) and expected.identity == identity
         return replace(
             finding,
             would_pass=frozenset(["empty"] if found.from_identity <= with_rounding(allow) else []),
@@ -95,22 +98,31 @@ class Unitary(QubitCheck):
             weaknesses=tuple(self._weaknesses(found, allow, is_itself=is_itself)),
         )
 
-    def _expected(self, program: Registers, subject: Subject) -> Complexes | Program:
+    def _expected(
+        self, program: Registers, subject: Subject, form: Form, project: Sequence[str]
+    ) -> Complexes | Program:
         """The matrix or the other subroutine. Raises if it doesn't fit the program."""
-        own = {each.name: each.width for each in borrowed_registers(program, self.type) if each.name != CONTROL}
-        for name in self.project or ():
+        own = {each.name: each for each in borrowed_registers(program, self.type) if each.name != CONTROL}
+        for name in project:
             if name not in own:
                 hint = suggestion(name, own, "registers")
                 raise ShotgateError(f"The program has no register `{name}`.", help=hint, field=("project",))
-        width = sum(size for name, size in own.items() if name not in (self.project or ()))
+        width = sum(each.width for name, each in own.items() if name not in project)
         if width > MOST_STATE_QUBITS:
             raise _too_wide(width)
-        if (other := subject.subroutine(self.expected, self._form, list(own.values()))) is None:
+        if (other := subject.subroutine(self.expected, form, list(own.values()))) is None:
             return self._fitting_matrix(width, subject)
-        ours, theirs = (sum(each.width for each in side.registers if each.borrowed) for side in (program, other))
-        if ours != theirs:
-            message = f"`expected` takes {theirs - self.controlled} qubits, and the program {ours - self.controlled}."
-            raise ShotgateError(message, help="Name a subroutine with the same registers.", field=("expected",))
+        is_prepared = any(each.prepared for each in other.registers)
+        ours = [each for each in own.values() if is_prepared or not each.prepared]
+        theirs = [each for each in other.registers if each.borrowed and each.name != CONTROL]
+        mine, its = ([each.prepared for each in side for _ in range(each.width)] for side in (ours, theirs))
+        if mine != its:
+            message = f"`expected` takes {len(its)} qubits, and the program {len(mine)}."
+            raise ShotgateError(
+                message if len(its) != len(mine) else "`expected` has its prepared registers in other places.",
+                help="Name a subroutine with the same registers.",
+                field=("expected",),
+            )
         return other
 
     def _weaknesses(self, found: OperatorGap, allow: float, *, is_itself: bool) -> Iterator[ShotgateError]:

@@ -13,11 +13,11 @@ from shotgate._sources.circuits.billing import units_of_every_branch
 from shotgate._sources.circuits.listing import LOGIC, Conditional, Listing, Step, flattened
 from shotgate._sources.circuits.optimising import without_redundancies
 from shotgate._sources.circuits.to_guppy import StatementWriter, guppy_function
-from shotgate._sources.circuits.to_table import TableWriter
+from shotgate._sources.circuits.to_table import MOST_STATEMENTS, TableWriter
 from shotgate._sources.guppy.functions import from_function
 
-# Past this many steps a table is quicker to compile. With branches it has no lines, so statements serve for longer.
-_MOST_STATEMENTS, _MOST_LINED_STATEMENTS = 80, 1000
+# With branches a table has no lines, so statements serve for longer.
+_MOST_LINED_STATEMENTS = 1000
 # No step is more native operations than this.
 _MOST_NATIVE_GATES = 40
 
@@ -33,7 +33,7 @@ def compile_circuit(listing: Listing, arguments: dict[str, Any], request: Reques
     is_optimised = (request.settings.optimization or "default") == "default"
     is_optimised &= not (request.with_lines or request.alteration.skips_optimising)
     steps = list(flattened(listing.steps))
-    is_long = len(steps) > (_MOST_LINED_STATEMENTS if request.with_lines and listing.branches else _MOST_STATEMENTS)
+    is_long = len(steps) > (_MOST_LINED_STATEMENTS if request.with_lines and listing.branches else MOST_STATEMENTS)
     optimised = without_redundancies(listing) if is_optimised and (is_long or listing.branches) else listing
     writer = TableWriter(optimised) if is_long else StatementWriter(listing)
     function, marks = guppy_function(listing, writer)

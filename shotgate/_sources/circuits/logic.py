@@ -24,11 +24,11 @@ class Wire:
     table: tuple[int, ...] = ()
 
 
-type Value = int | Wire
-type Word = Sequence[Value]
+type BitValue = int | Wire
+type Word = Sequence[BitValue]
 
 
-def gate(function: Callable[..., int], *inputs: Value) -> Value:
+def gate(function: Callable[..., int], *inputs: BitValue) -> BitValue:
     """A function of up to three values. It is worked out now as far as they are constant."""
     wires = [each for each in inputs if isinstance(each, Wire)]
 
@@ -62,7 +62,7 @@ def assigning(targets: Sequence[int], values: Word) -> Iterator[Step]:
     yield from (*steps, *last)
 
 
-def in_range(bits: Sequence[int], least: int, most: int) -> Value:
+def in_range(bits: Sequence[int], least: int, most: int) -> BitValue:
     """Whether the number in these bits is from `least` to `most`."""
     most = min(most, 2 ** len(bits) - 1)
     if most < max(least, 0):
@@ -97,7 +97,7 @@ def _inverted(word: Word) -> Word:
     return [gate(operator.not_, each) for each in word]
 
 
-def _sum(first: Word, second: Word, carry: Value = 0) -> Word:
+def _sum(first: Word, second: Word, carry: BitValue = 0) -> Word:
     total = []
     for pair in zip(first, second, strict=True):
         total.append(gate(lambda *bits: sum(bits) % 2, *pair, carry))
@@ -113,14 +113,14 @@ def _product(first: Word, second: Word) -> Word:
     return functools.reduce(_sum, rows, _constant(0, len(first)))
 
 
-def _less(first: Word, second: Word) -> Value:
-    less: Value = 0
+def _less(first: Word, second: Word) -> BitValue:
+    less: BitValue = 0
     for pair in zip(first, second, strict=True):
         less = gate(lambda ours, theirs, so_far: so_far if ours == theirs else theirs, *pair, less)
     return less
 
 
-def _differs(first: Word, second: Word) -> Value:
+def _differs(first: Word, second: Word) -> BitValue:
     return gate(operator.or_, _less(first, second), _less(second, first))
 
 

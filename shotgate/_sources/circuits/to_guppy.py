@@ -60,7 +60,19 @@ def guppy_function(
     """A function that does what the circuit does, up to a global phase; and the mark on each of its lines, or 0."""
     if not listing.quantum:
         raise ShotgateError("The circuit has no qubits.", help="Check that this is the right program.")
-    signature, lines = (_program if listing.measures else _subroutine)(listing, writer)
+    return _defined(*(_program if listing.measures else _subroutine)(listing, writer), writer)
+
+
+def passing_function(width: int, writer: CircuitWriter) -> GuppyFunctionDefinition[..., Any]:
+    """A function that takes single qubits as `@owned`, applies a circuit of gates, and returns them in a tuple."""
+    parameters = ", ".join(f"_q{qubit}: qubit @ owned" for qubit in range(width))
+    signature = f"({parameters}) -> tuple[{', '.join(['qubit'] * width)}]"
+    return _defined(signature, [*writer.body(), f"return ({variables('q', range(width))},)"], writer)[0]
+
+
+def _defined(
+    signature: str, lines: Iterable[str], writer: CircuitWriter
+) -> tuple[GuppyFunctionDefinition[..., Any], tuple[int, ...]]:
     text = f"@_guppy\ndef circuit{signature}:\n" + "".join(f"    {line}\n" for line in lines)
     register_source(filename := f"{CIRCUIT_FILE} {next(_serial)}>", text)
     names: dict[str, Any] = {**_NAMES, **writer.names}

@@ -17,6 +17,8 @@ from shotgate._sources.circuits.listing import (
 )
 from shotgate._sources.circuits.to_guppy import marked, variables
 
+# Past this many steps a table is quicker to compile.
+MOST_STATEMENTS = 80
 # A row is one whole number. From its lowest bit up it holds its action, three operands, and then a `rest`.
 _ACTION_BITS, _OPERAND_BITS, _REST_BITS = 5, 13, 19
 _OPERANDS = ("_first", "_second", "_third")

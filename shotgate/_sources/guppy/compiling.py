@@ -24,7 +24,7 @@ from shotgate._sources.circuits.compiling import compile_circuit
 from shotgate._sources.circuits.from_pytket import listing_of
 from shotgate._sources.guppy import upstream
 from shotgate._sources.guppy.functions import from_function, require_fitting
-from shotgate._sources.guppy.loading import call_factory, definition_site, loaded
+from shotgate._sources.guppy.loading import call_factory, definition_site, loaded, parameters_of_type
 from shotgate._sources.guppy.reach import Reach
 from shotgate._sources.packages import from_users_package
 
@@ -33,7 +33,8 @@ def compile_program(request: Request) -> Compiled:
     """Import the user's file, call any factory with the test's `args`, and compile what it gives."""
     # Asked first, as it imports the user's files too, and one import can't be inside another.
     wanted = request.wanted_elsewhere() if request.settings.args else ()
-    request = replace(request, wanted_elsewhere=lambda: wanted)
+    by_states = request.wanted_by_states() if request.settings.for_all else ()
+    request = replace(request, wanted_elsewhere=lambda: wanted, wanted_by_states=lambda: by_states)
     with loaded(request.ref, request.alteration.texts) as (root, imported), _rewritten(root, request.alteration):
         program, arguments = root, dict(request.settings.args)
         if callable(root) and not isinstance(root, GuppyDefinition):
@@ -43,7 +44,13 @@ def compile_program(request: Request) -> Compiled:
         if request.with_lines and request.ref.live is not None:
             # Nothing was imported, so only the code itself shows which files it is in.
             imported = list(dict.fromkeys(function.file for function in Reach(root).functions))
-    return replace(compiled, build=lambda: replace(compiled.build(), location=location, sources=tuple(imported)))
+        whole, real = (frozenset() if program is root else parameters_of_type(root, kind) for kind in (int, float))
+
+    def built() -> Program:
+        found = replace(compiled.build(), location=location, sources=tuple(imported))
+        return replace(found, whole_arguments=found.whole_arguments | whole, real_arguments=found.real_arguments | real)
+
+    return replace(compiled, build=built)
 
 
 @contextlib.contextmanager
@@ -95,6 +102,7 @@ def _from_emulator(emulator: EmulatorInstance, arguments: dict[str, Any], reques
         binary=adopt(instance),
         digest=hashlib.sha256(bitcode(instance) or b"").hexdigest(),
         arguments=arguments,
+        free_arguments=frozenset(arguments),
         qubit_limit=settings.qubits or emulator.n_qubits,
         counts_qubits=True,
         runtime=emulator.runtime,

@@ -3,7 +3,7 @@
 import functools
 import importlib
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,16 +13,26 @@ import numpy as np
 from shotgate._checks.values import suggestion
 from shotgate._errors import ShotgateError
 from shotgate._model.outcomes import qubit_tags
-from shotgate._model.program import MOST_SWITCHED_QUBITS, basis_switch
-from shotgate._model.registers import CONTROL, Register
+from shotgate._model.program import DRAW, MOST_SWITCHED_QUBITS, basis_switch
+from shotgate._model.registers import CONTROL, Register, places
+from shotgate._selene.building import operation_names
 from shotgate._sources.base import Request
+from shotgate._sources.circuits.preparations import preparation
 from shotgate._sources.guppy import upstream
-from shotgate._sources.guppy.harness import Call, GuppyFunction, calling, reading_out, returned_width
+from shotgate._sources.guppy.harness import Call, Lending, calling, hands_back_its_qubits, reading_out, running
+from shotgate._sources.guppy.harness_body import GuppyFunction, Unreachable
 from shotgate._sources.guppy.importing import Importer, users_modules
 from shotgate._sources.guppy.literals import Literals
 from shotgate._sources.guppy.loading import attribute, loaded
-from shotgate._sources.guppy.registers import arguments_read, is_subroutine, registers_of, sized_parameters
+from shotgate._sources.guppy.registers import (
+    arguments_read,
+    is_subroutine,
+    layout_arguments,
+    registers_of,
+    sized_parameters,
+)
 from shotgate._sources.guppy.shapes import Signature
+from shotgate._sources.guppy.wrappers import refusal
 from shotgate._suite.entries import parse_program
 
 
@@ -31,21 +41,85 @@ class Entry:
     """An entrypoint, and what its Program should know of it."""
 
     function: GuppyFunction
-    # For the entrypoint, at run time. A subroutine's are compiled in.
+    # For the entrypoint, at run time. Any others are compiled in.
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    # Whether the entrypoint is the same for any `args`.
+    is_general: bool = False
     # Run-time arguments that Shotgate's own code reads.
     switches: Mapping[str, int] = field(default_factory=dict)
-    returned: int | None = None
-    drops_a_value: bool = False
-    registers: tuple[Register, ...] = ()
     expected_qubits: int | None = None
+    # Further fields of the Program.
+    known: Mapping[str, Any] = field(default_factory=dict)
 
 
 def entry_for(function: GuppyFunction, arguments: Mapping[str, Any], request: Request) -> Entry:
     """The entrypoint for this request. `arguments` are the test's `args` that no factory has taken."""
+    if upstream.overloads(function):
+        return _overloaded_entry(function, arguments, request)
     signature = upstream.signature(function)
     make = _subroutine_entry if is_subroutine(signature, request.settings) else _program_entry
-    return replace(make(function, signature, arguments, request), drops_a_value=signature.output.has_classical_value)
+    entry = make(function, signature, arguments, request)
+    types = {each.name: each.shape.text for each in signature.parameters}
+    whole = {name for name in types if types[name] in ("int", "nat")} | layout_arguments(signature, request.settings)
+    known = {
+        "drops_a_value": signature.output.has_classical_value,
+        "whole_arguments": frozenset(whole),
+        "real_arguments": frozenset(name for name in types if types[name] in ("float", "angle")),
+    }
+    return replace(entry, known={**known, **entry.known})
+
+
+def _variants(function: GuppyFunction) -> list[GuppyFunction]:
+    return [variant for each in upstream.overloads(function) for variant in _variants(each)] or [function]
+
+
+def _overloaded_entry(function: GuppyFunction, arguments: Mapping[str, Any], request: Request) -> Entry:
+    """That of the one variant which the test fits."""
+    fitting, listed = list[Entry](), list[str]()
+    for variant in _variants(function):
+        parameters = upstream.signature(variant).parameters
+        written = ", ".join(f"{each.name}: {each.shape.text}" for each in parameters)
+        try:
+            entry = entry_for(variant, arguments, request)
+            for name, shape, *_ in parameters:
+                if shape.is_plain:
+                    Literals().written(shape, request.settings.args.get(name), (name,))
+            fitting.append(entry)
+            outcome = "It fits."
+        except ShotgateError as error:
+            outcome = error.message
+        listed.append(f"  {upstream.definition_name(variant)}({written}): {outcome}")
+    # A whole number fits a float too, but it is an int that it stands for.
+    whole = {name for name, value in arguments.items() if isinstance(value, int)} - request.settings.for_all.keys()
+    closest = [each for each in fitting if not whole & each.known["real_arguments"]] or fitting
+    if len(closest) == 1:
+        return closest[0]
+    lead = "More than one variant" if fitting else "No variant"
+    raise ShotgateError(
+        "\n".join([f"{lead} of `{upstream.definition_name(function)}` fits `registers` and `args`:", *listed]),
+        help="Correct those, or name the variant itself.",
+        field=("program",),
+    )
+
+
+def _call(
+    function: GuppyFunction, signature: Signature, values: Mapping[str, Any], at_run_time: set[str], request: Request
+) -> Call:
+    literals = Literals(values, functools.partial(_look_up, folder=request.ref.folder))
+    return Call(function, signature.parameters, signature.output, literals, at_run_time)
+
+
+def _run_time_arguments(call: Call) -> dict[str, Any]:
+    values = {name: value for name, value in call.literals.arguments.items() if name in call.at_run_time}
+    return values | ({DRAW: 0} if DRAW in call.literals.at_run_time else {})
+
+
+def _require_taken(arguments: Mapping[str, Any], read: set[str], request: Request) -> None:
+    if request.like is None and (unread := arguments.keys() - read):
+        for name in sorted(unread - set(request.wanted_elsewhere())):
+            hint = suggestion(name, read, "arguments that it takes") if read else "Remove it."
+            key = "for_all" if name in request.settings.for_all else "args"
+            raise ShotgateError(f"Nothing in this test takes the argument `{name}`.", help=hint, field=(key, name))
 
 
 def _program_entry(
@@ -54,40 +128,99 @@ def _program_entry(
     registers_of((), request.settings)
     names = {each.name for each in signature.parameters}
     elsewhere = request.wanted_elsewhere() if arguments.keys() - names else ()
-    plain = {
+    values = {
         name: value.tolist() if isinstance(value, np.ndarray | np.generic) else value
         for name, value in arguments.items()
         if name in names or name not in elsewhere
     }
-    known: dict[str, Any] = {"arguments": plain, "expected_qubits": upstream.expected_qubits(function)}
-    if signature.output.text == "None":
-        return Entry(function=function, **known)
-    width = returned_width(signature)
+    plain = {each.name for each in signature.parameters if each.shape.is_plain and not each.comptime}
+    if not (is_general := plain == names):
+        _require_taken(arguments, arguments_read(signature, request.settings), request)
+    at_run_time = plain | _ranged(signature, arguments, request)
+    output = signature.output.sized({name: value for name, value in values.items() if isinstance(value, int)})
+    call = _call(function, signature._replace(output=output), values, at_run_time, request)
+    try:
+        entry = _reading_entry(call, request) if output.has_qubits else _running_entry(call, is_general=is_general)
+    except Unreachable as error:
+        raise refusal(
+            f"The program returns `{output.text}`, and Shotgate can't read a `{error.shape.text}`.", call
+        ) from None
+    return replace(
+        entry,
+        arguments=values if is_general else _run_time_arguments(call),
+        is_general=is_general,
+        expected_qubits=upstream.expected_qubits(function),
+    )
+
+
+def _running_entry(call: Call, *, is_general: bool) -> Entry:
+    if call.output.text == "None":
+        return Entry(function=call.function if is_general else running(call, reports_value=False))
+    silent = running(call, reports_value=False)
+    if any(name.startswith("result_") for name in operation_names(silent.compile_function())):
+        return Entry(function=silent)
+    return Entry(function=running(call, reports_value=True), known={"drops_a_value": False})
+
+
+def _reading_entry(call: Call, request: Request) -> Entry:
+    if call.output.open_lengths():
+        raise refusal(f"The program returns `{call.output.text}`, and nothing says how wide that is.", call)
+    width, known = call.output.width, dict[str, Any](returns_option=call.output.kind == "option")
     switched = request.alteration.switches_basis and width <= MOST_SWITCHED_QUBITS
-    harness = reading_out(function, signature, None if switched else request.basis, request.form)
+    harness = reading_out(call, None if switched else request.basis, request.form)
     if request.form == "outcomes":
         switches = basis_switch(request.basis.for_returned(width)) if switched else {}
-        return Entry(function=harness, returned=width, switches=switches, **known)
-    return Entry(function=harness, registers=tuple(Register(tag, 1, False) for tag in qubit_tags(width)), **known)
+        return Entry(function=harness, switches=switches, known=known | {"returned": width})
+    registers = tuple(Register(tag, 1, False) for tag in qubit_tags(width))
+    return Entry(function=harness, known=known | {"registers": registers})
+
+
+def _ranged(signature: Signature, arguments: Mapping[str, Any], request: Request) -> set[str]:
+    """The parameters that `for_all` varies, and that one build can be given every value of."""
+    numbers = {
+        name
+        for name, shape, _, comptime in signature.parameters
+        if not comptime and name in arguments and name in request.settings.for_all
+        if shape.text in ("float", "angle", "int") or (shape.text == "nat" and request.settings.for_all[name].min >= 0)
+    }
+    return numbers and numbers - layout_arguments(signature, request.settings) - set(request.wanted_by_states())
 
 
 def _subroutine_entry(
     function: GuppyFunction, signature: Signature, arguments: Mapping[str, Any], request: Request
 ) -> Entry:
-    settings = request.settings
-    if request.widths is not None:
-        settings = settings.model_copy(update={"inputs": {}})
-    elif unread := arguments.keys() - (read := arguments_read(signature, settings)):
-        for name in sorted(unread - set(request.wanted_elsewhere())):
-            hint = suggestion(name, read, "arguments that it takes") if read else "Remove it."
-            raise ShotgateError(f"Nothing in this test takes the argument `{name}`.", help=hint, field=("args", name))
-
-    parameters = sized_parameters(signature, settings, request.widths)
+    settings, widths = request.settings, None
+    _require_taken(arguments, arguments_read(signature, settings), request)
+    if request.like is not None:
+        # It shares the prepared registers that it has by name, and may have none of them.
+        names = {each.name for each in signature.parameters}
+        shared = {name: settings.inputs[name] for name in settings.prepared if name in names}
+        settings = settings.model_copy(update={"inputs": shared, "endian": "big"})
+        widths = [each.width for each in request.like if shared or not each.prepared]
+    parameters = sized_parameters(signature, settings, widths)
     registers = registers_of(parameters, settings)
-    look_up = functools.partial(_look_up, folder=request.ref.folder)
-    call = Call(parameters, signature.output, registers, Literals(settings.args, look_up), settings.endian)
+    values = {
+        name: value
+        for name, value in settings.args.items()
+        if name not in settings.for_all or name not in places(registers)
+    }
+    at_run_time = _ranged(signature, arguments, request)
+    call = _call(function, signature._replace(parameters=tuple(parameters)), values, at_run_time, request)
+    if not hands_back_its_qubits(call):
+        raise refusal("The program takes qubits, and doesn't give back the same ones.", call)
+    lending = Lending(registers, settings.bit_order, _preparations(registers, request))
+    try:
+        harness = calling(call, lending, request.form)
+    except Unreachable as error:
+        raise refusal(f"Shotgate can't make the qubits of a `{error.shape.text}`.", call) from None
     control = [Register(CONTROL, 1)] if request.form == "controlled" else []
-    return Entry(function=calling(function, call, request.form), registers=(*control, *registers))
+    return Entry(function=harness, arguments=_run_time_arguments(call), known={"registers": (*control, *registers)})
+
+
+def _preparations(registers: Sequence[Register], request: Request) -> dict[str, tuple[GuppyFunction, GuppyFunction]]:
+    if not (state_of := request.state_of):
+        return {}
+    return {each.name: preparation(state_of(each), each.name) for each in registers if each.prepared and each.width}
 
 
 def _look_up(name: str, folder: Path) -> object:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -10,11 +11,13 @@ from guppylang.optimizer import OptimizationLevel, OptimizerInstance
 from hugr.package import Package
 
 from shotgate._errors import ShotgateError
+from shotgate._model.program import DRAW, DRAWS, OUTPUTS_STATE, Program
+from shotgate._selene.building import operation_names
 from shotgate._sources.base import Alteration, Compiled, Request
 from shotgate._sources.guppy import upstream
 from shotgate._sources.guppy.discards import reset_before_discards
 from shotgate._sources.guppy.entries import entry_for
-from shotgate._sources.guppy.harness import GuppyFunction
+from shotgate._sources.guppy.harness_body import GuppyFunction
 from shotgate._sources.packages import from_package
 
 # What this worker has compiled for rows of a matrix, with the arguments that it takes.
@@ -56,7 +59,7 @@ def from_function(
         passes_now, later = own.passes, "minimal"
     else:
         passes_now, later = (OptimizationLevel(applied).passes(), "minimal") if entry.arguments else ([], applied)
-    key = _sibling_key(request) if is_named and entry.arguments else None
+    key = _sibling_key(request) if is_named and entry.is_general and entry.arguments else None
     with contextlib.ExitStack() as stack:
         comptime_stacks = stack.enter_context(upstream.noting_comptime_calls()) if request.with_lines else []
         package, specs = _of_siblings.get(key) or _compile(
@@ -67,7 +70,7 @@ def from_function(
     require_fitting(specs, entry.arguments)
     if request.form == "discarding":
         reset_before_discards(package)
-    return from_package(
+    compiled = from_package(
         package,
         optimise=later,
         optimization=level,
@@ -77,14 +80,26 @@ def from_function(
         has_siblings=request.has_siblings and not entry.arguments,
         arguments={**entry.arguments, **entry.switches},
         comptime_stacks=tuple(comptime_stacks),
-        returned=entry.returned,
-        drops_a_value=entry.drops_a_value,
-        registers=entry.registers,
+        free_arguments=frozenset(entry.arguments),
         warnings=(
             *_overridden("optimization", settings.optimization, own_level),
             *_overridden("platform", settings.platform, own_platform),
         ),
+        **entry.known,
     )
+    if DRAW not in entry.arguments:
+        return compiled
+    outputs_state = "StateResult" in operation_names(package)
+    return replace(compiled, build=lambda: _seeded(compiled.build(), outputs_state=outputs_state))
+
+
+def _seeded(program: Program, *, outputs_state: bool) -> Program:
+    """With its seed among its arguments, it draws the same in every shot, unless it also reads the shot's number."""
+    traits = program.binary.traits
+    if traits.irreproducible != DRAWS or traits.reads_shot_number:
+        return program
+    traits = replace(traits, irreproducible=OUTPUTS_STATE if outputs_state else None)
+    return replace(program, binary=replace(program.binary, traits=traits))
 
 
 def _sibling_key(request: Request) -> str | None:

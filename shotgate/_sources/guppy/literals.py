@@ -30,14 +30,22 @@ class Literals:
         self.names: dict[str, object] = {"_angle": angle}
         # Finds a function that a suite names as file.py:name.
         self._look_up = look_up
+        # The parameters of the entrypoint, each with its type, for the values that aren't compiled in.
+        self.at_run_time: dict[str, str] = {}
 
-    def _named(self, value: object) -> str:
+    def read_at_run_time(self, name: str, shape: Shape) -> str:
+        """An expression for an argument that the entrypoint is given."""
+        self.at_run_time[name] = {"angle": "float", "nat": "int"}.get(shape.text, shape.text)
+        return {"angle": f"_angle({name})", "nat": f"nat({name})"}.get(shape.text, name)
+
+    def named(self, value: object) -> str:
+        """A name that the harness knows this by."""
         self.names[name := f"_value{len(self.names)}"] = value
         return name
 
     def constructed(self, shape: Shape, fields: Sequence[str]) -> str:
         """A struct or a tuple of these expressions."""
-        return f"{self._named(shape.definition) if shape.kind == 'struct' else ''}({''.join(f'{e}, ' for e in fields)})"
+        return f"{self.named(shape.definition) if shape.kind == 'struct' else ''}({''.join(f'{e}, ' for e in fields)})"
 
     def fields(self, shape: Shape, value: Any, path: tuple[str, ...]) -> Mapping[str, Any]:
         """The values that `args` gives for the parts of a struct or a tuple."""
@@ -65,7 +73,7 @@ class Literals:
         if shape.kind == "function" and isinstance(value, str):
             value = self._look_up(value)
         if shape.kind in ("function", "variable") and isinstance(value, GuppyDefinition):
-            return self._named(value)
+            return self.named(value)
         kinds, convert = _ACCEPTED.get(shape.text, ((), str))
         if not isinstance(value, kinds) or (isinstance(value, bool) and shape.text != "bool"):
             raise _misfit(shape, value, path)
@@ -73,7 +81,7 @@ class Literals:
             if value < 0:
                 raise _misfit(shape, value, path)
             return f"{int(value)}" if comptime else f"nat({int(value)})"
-        constant = f"comptime({self._named(convert(value))})"
+        constant = f"comptime({self.named(convert(value))})"
         return f"_angle({constant})" if shape.text == "angle" else constant
 
     def _array(self, shape: Shape, value: Any, path: tuple[str, ...]) -> str:
@@ -81,7 +89,7 @@ class Literals:
         if not isinstance(items, list | tuple) or (shape.parts and shape.length not in (len(items), str(shape.length))):
             raise _misfit(shape, value, path)
         if not shape.parts:
-            return f"comptime({self._named([float(each) if 'float' in shape.text else each for each in items])})"
+            return f"comptime({self.named([float(each) if 'float' in shape.text else each for each in items])})"
         return f"array({', '.join(self.written(shape.element, item, path) for item in items)})"
 
 

@@ -112,6 +112,12 @@ def call_factory(factory: Any, arguments: Mapping[str, Any]) -> tuple[object, di
     return factory(**taken), {name: value for name, value in arguments.items() if name not in taken}
 
 
+def parameters_of_type(function: Any, kind: type) -> frozenset[str]:
+    """The parameters of a Python function that are annotated with this type."""
+    parameters = inspect.signature(function).parameters
+    return frozenset(name for name, each in parameters.items() if each.annotation in (kind, kind.__name__))
+
+
 def defining_file(ref: ProgramRef) -> Path | None:
     """The user's file that defines the program."""
     with loaded(ref) as (program, imported):

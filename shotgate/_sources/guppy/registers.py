@@ -8,7 +8,7 @@ from shotgate._checks.values import suggestion
 from shotgate._errors import ShotgateError
 from shotgate._model.limits import QUBIT_LIMITS
 from shotgate._model.registers import Register
-from shotgate._sources.guppy.shapes import Parameter, Shape, Signature, qubit_array
+from shotgate._sources.guppy.shapes import RNG, Parameter, Shape, Signature, qubit_array
 from shotgate._suite.settings import Settings
 
 # As many as a replay holds.
@@ -35,6 +35,7 @@ def sized_parameters(signature: Signature, settings: Settings, widths: Sequence[
     lengths = {name: _width(("args", name), settings.args[name], {}) for name in names if name in settings.args}
     if widths is None:
         written = {key: _width(("registers", key), value, settings.args) for key, value in settings.registers.items()}
+        written |= {key: _width(("for_all", key), settings.args[key], {}) for key in settings.for_all if key in shapes}
     else:
         written = {name: width for name, width in zip(shapes, widths, strict=False) if shapes[name].open_lengths()}
     arrays = {path: array for name, shape in shapes.items() for path, array in shape.arrays(name) if array.has_qubits}
@@ -94,7 +95,11 @@ def _no_register(key: str, name: str, known: Sequence[str]) -> ShotgateError:
 def registers_of(parameters: Sequence[Parameter], settings: Settings) -> tuple[Register, ...]:
     """The registers among sized parameters, each with its value from `inputs`."""
     widths = {each.name: each.shape.width for each in parameters if each.shape.has_qubits}
-    starts = {name: _whole(("inputs", name), value, settings.args) for name, value in settings.inputs.items()}
+    prepared = settings.prepared
+    starts = {
+        name: 0 if name in prepared else _whole(("inputs", name), value, settings.args)
+        for name, value in settings.inputs.items()
+    }
     for name, start in starts.items():
         if name not in widths:
             raise _no_register("inputs", name, list(widths))
@@ -106,14 +111,22 @@ def registers_of(parameters: Sequence[Parameter], settings: Settings) -> tuple[R
             )
     if not widths and settings.registers:
         raise _no_register("registers", next(iter(settings.registers)), [])
-    return tuple(Register(name, width, start=starts.get(name)) for name, width in widths.items())
+    for name in () if isinstance(settings.endian, str) else settings.endian:
+        if name not in widths:
+            raise _no_register("endian", name, list(widths))
+    return tuple(Register(name, width, True, starts.get(name), name in prepared) for name, width in widths.items())
+
+
+def layout_arguments(signature: Signature, settings: Settings) -> set[str]:
+    """The `args` that give a width or a starting value."""
+    named = [value for value in (*settings.registers.values(), *settings.inputs.values()) if isinstance(value, str)]
+    lengths = [length for each in signature.parameters for length in each.shape.open_lengths()]
+    ranged = [each.name for each in signature.parameters if each.shape.has_qubits and each.name in settings.for_all]
+    return {*named, *lengths, *ranged}
 
 
 def arguments_read(signature: Signature, settings: Settings) -> set[str]:
     """The `args` that a subroutine's parameters, widths and inputs account for."""
-    named = [value for value in (*settings.registers.values(), *settings.inputs.values()) if isinstance(value, str)]
-    lengths = [length for each in signature.parameters for length in each.shape.open_lengths()]
-    takes_value = [
-        each.name for each in signature.parameters if each.shape.kind == "struct" or not each.shape.has_qubits
-    ]
-    return {*named, *lengths, *takes_value}
+    shapes = {each.name: each.shape for each in signature.parameters if each.shape.text != RNG}
+    takes_value = [name for name, shape in shapes.items() if shape.kind == "struct" or not shape.has_qubits]
+    return {*layout_arguments(signature, settings), *takes_value}

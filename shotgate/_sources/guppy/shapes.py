@@ -9,21 +9,21 @@ from typing import Literal, NamedTuple
 class Shape:
     """A type. A `variable` is a type parameter, and `other` is anything that has no parts."""
 
-    kind: Literal["qubit", "array", "tuple", "struct", "variable", "function", "other"]
+    kind: Literal["qubit", "array", "tuple", "struct", "option", "variable", "function", "other"]
     # As Guppy prints it.
     text: str
-    # A struct's fields by name, a tuple's items by position, or an array's element under "".
+    # A struct's fields by name, a tuple's items by position, or what an array or an Option holds under "".
     parts: tuple[tuple[str, "Shape"], ...] = ()
     # An array's length, or the name of the parameter that stands for it.
     length: int | str = 0
     # What constructs a struct.
     definition: object = None
-    # True for a type such as Option[qubit], whose qubits a harness can't reach.
+    # True for a type such as Either[qubit, int], whose qubits a harness can't reach.
     hides_qubits: bool = False
 
     @property
     def element(self) -> "Shape":
-        """What an array holds."""
+        """What an array or an Option holds."""
         return self.parts[0][1]
 
     @property
@@ -37,6 +37,13 @@ class Shape:
         if self.parts:
             return any(part.has_classical_value for _, part in self.parts)
         return not self.has_qubits and self.text != "None"
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether an entrypoint can be given it at run time."""
+        if self.kind == "array":
+            return isinstance(self.length, int) and self.element.kind != "array" and self.element.is_plain
+        return self.text in ("bool", "int", "float")
 
     @property
     def width(self) -> int:
@@ -64,6 +71,8 @@ class Shape:
 
 
 QUBIT = Shape(kind="qubit", text="qubit")
+# The text of Guppy's random number generator.
+RNG = "RNG"
 
 
 def qubit_array(length: int | str) -> Shape:

@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import tket_exts
 from guppylang.defs import GuppyDefinition, GuppyFunctionDefinition
@@ -24,10 +24,11 @@ from guppylang_internals.error import GuppyError
 from guppylang_internals.frame_util import get_calling_frame
 from guppylang_internals.span import to_span
 from guppylang_internals.tracing import function as tracing
-from guppylang_internals.tys.builtin import get_array_length, get_element_type, is_array_type
+from guppylang_internals.tys.arg import TypeArg
+from guppylang_internals.tys.builtin import get_array_length, get_element_type, is_array_type, option_type_def
 from guppylang_internals.tys.const import ConstValue
 from guppylang_internals.tys.qubit import contain_qubit_ty, is_qubit_ty
-from guppylang_internals.tys.ty import BoundTypeVar, InputFlags, StructType, TupleType, Type
+from guppylang_internals.tys.ty import BoundTypeVar, InputFlags, OpaqueType, StructType, TupleType, Type
 from guppylang_internals.tys.ty import FunctionType as GuppyFunctionType
 from hugr.std.int import int_t
 from selene_sim.instance import SeleneInstance
@@ -48,9 +49,9 @@ def python_class(definition: GuppyDefinition) -> type | None:
     return getattr(definition.wrapped, "python_class", None)
 
 
-def overloads(definition: GuppyDefinition) -> list[GuppyDefinition]:
+def overloads(definition: GuppyDefinition) -> list[GuppyFunctionDefinition[..., Any]]:
     """The functions that an overloaded name may stand for."""
-    return [GuppyDefinition(DEF_STORE.raw_defs[id_]) for id_ in getattr(definition.wrapped, "func_ids", ())]
+    return [GuppyFunctionDefinition(DEF_STORE.raw_defs[id_]) for id_ in getattr(definition.wrapped, "func_ids", ())]
 
 
 def methods(definition: object) -> dict[str, GuppyDefinition]:
@@ -104,6 +105,8 @@ def _shape(kind: Type) -> Shape:
         return Shape(
             kind="struct", text=text, parts=fields, definition=GuppyDefinition(DEF_STORE.raw_defs[kind.defn.id])
         )
+    if isinstance(kind, OpaqueType) and kind.defn is option_type_def and contain_qubit_ty(kind):
+        return Shape(kind="option", text=text, parts=(("", _shape(cast(TypeArg, kind.args[0]).ty)),))
     if isinstance(kind, GuppyFunctionType | BoundTypeVar):
         return Shape(kind="function" if isinstance(kind, GuppyFunctionType) else "variable", text=text)
     return Shape(kind="other", text=text, hides_qubits=contain_qubit_ty(kind))

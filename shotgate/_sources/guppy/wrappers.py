@@ -1,0 +1,73 @@
+"""Refusing a function that no harness fits, with a wrapper that one would."""
+
+import re
+
+from shotgate._errors import ShotgateError
+from shotgate._sources.guppy import upstream
+from shotgate._sources.guppy.harness import Call
+from shotgate._sources.guppy.shapes import Shape
+
+
+def refusal(message: str, call: Call) -> ShotgateError:
+    """The error, with the text of a function to name in its place."""
+    return ShotgateError(
+        message, help=f"Test a wrapper in its place, such as this:\n\n{_wrapper(call)}", field=("program",)
+    )
+
+
+def _wrapper(call: Call) -> str:
+    """It makes the qubits, passes the other parameters on, and returns whatever there is to check."""
+    name = upstream.definition_name(call.function)
+    quantum = [each for each in call.parameters if each.shape.has_qubits]
+    lengths = {
+        str(generic): length
+        for each, sized in zip(upstream.signature(call.function).parameters, call.parameters, strict=True)
+        for (_, array), (_, known) in zip(each.shape.arrays(""), sized.shape.arrays(""), strict=False)
+        if isinstance(generic := array.length, str) and isinstance(length := known.length, int)
+    }
+
+    def typed(shape: Shape) -> str:
+        text = f"tuple[{', '.join(typed(part) for _, part in shape.parts)}]" if shape.kind == "tuple" else shape.text
+        return re.sub(r"\w+", lambda word: str(lengths.get(word[0], word[0])), text)
+
+    kept = {each.name: typed(each.shape) for each in quantum if not each.owned}
+    invocation = f"{name}({', '.join(each.name for each in call.parameters)})"
+    lines = [f"{each.name} = {_made(each.shape)}" for each in quantum]
+    lines += ["# Prepare the input here."] * bool(quantum)
+    if call.output.text == "None":
+        lines.append(invocation)
+    else:
+        lines.append(f"returned = {invocation}")
+        kept["returned"] = typed(call.output)
+    if not _can_be_read(call.output):
+        kept["returned"] = "..."
+        lines.append("returned = ...  # Take out its qubits or its numbers, and give their type above.")
+    for each in quantum:
+        if not each.owned and each.shape.kind == "option":
+            kept[each.name] = typed(each.shape.element)
+            lines.append(f"{each.name} = {each.name}.unwrap()")
+    lines += [f"return {', '.join(kept)}"] * bool(kept)
+    returned = f"tuple[{', '.join(kept.values())}]" if len(kept) > 1 else next(iter(kept.values()), "None")
+    others = (each for each in call.parameters if not each.shape.has_qubits)
+    parameters = ", ".join(f"{each.name}: {typed(each.shape)}{' @ comptime' * each.comptime}" for each in others)
+    return "\n    ".join([f"@guppy\ndef {name}_wrapper({parameters}) -> {returned}:", *lines])
+
+
+def _can_be_read(shape: Shape, *, outermost: bool = True) -> bool:
+    if shape.kind == "option" and not outermost:
+        return False
+    plain = shape.text in ("None", "qubit", "bool", "int", "nat", "float", "Measurement")
+    return all(_can_be_read(part, outermost=False) for _, part in shape.parts) if shape.parts else plain
+
+
+def _made(shape: Shape) -> str:
+    """An expression for fresh qubits of this type, with `...` where the user must say."""
+    parts = ", ".join(_made(part) for _, part in shape.parts)
+    made = {
+        "qubit": "qubit()",
+        "array": f"array({parts} for _ in range({shape.length}))",
+        "tuple": f"({parts},)",
+        "struct": f"{shape.text.partition('[')[0]}({parts})",
+        "option": f"some({parts})",
+    }
+    return made.get(shape.kind, "...")

@@ -1,0 +1,118 @@
+"""Which values of some ranges to try, and how to simplify those that fail."""
+
+import itertools
+import math
+import random
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+type Number = int | float
+type Point = Mapping[str, Number]
+
+# Up to this many combinations of whole numbers are all tried.
+MOST_TRIED_WHOLE = 64
+_MOST_EDGES = 48
+
+
+def simplicity(value: Number) -> tuple[int, Number, bool]:
+    """A sort key: whole numbers, halves, quarters and then short decimals; the small first, and the positive."""
+    fraction = next((rank for rank, parts in enumerate((1, 2, 4)) if value * parts % 1 == 0), None)
+    decimals = (3 + digits for digits in range(17) if round(value, digits) == value)
+    return next(decimals, 20) if fraction is None else fraction, abs(value), value < 0
+
+
+@dataclass(frozen=True)
+class Span:
+    """The numbers from `low` to `high`, both included."""
+
+    low: Number
+    high: Number
+    is_whole: bool
+    # False for seeds, where no value is special and near values have nothing in common.
+    is_ordered: bool = True
+
+    @property
+    def size(self) -> float:
+        """How many values it has."""
+        return self.high - self.low + 1 if self.is_whole or self.low == self.high else math.inf
+
+    def edges(self) -> list[Number]:
+        """The values that bugs gather at, simplest first."""
+        if not self.is_ordered:
+            return [self.low]
+        nearest = round(min(max(0, self.low), self.high))
+        if self.is_whole:
+            near: list[Number] = [nearest + step for step in range(-4, 5)]
+            near += [sign * (2**bits + step) for bits in range(63) for step in (-1, 0, 1) for sign in (1, -1)]
+        else:
+            near = [nearest + quarters / 4 for quarters in range(-_MOST_EDGES, _MOST_EDGES + 1)]
+        inside = sorted({each for each in near if self.low <= each <= self.high}, key=lambda each: abs(each - nearest))
+        return sorted({*inside[: _MOST_EDGES - 2], *map(self.typed, (self.low, self.high))}, key=simplicity)
+
+    def typed(self, value: Number) -> Number:
+        """The value as an int or a float, whichever the others are."""
+        return int(value) if self.is_whole else float(value)
+
+    def drawn(self, generator: random.Random) -> Number:
+        """A fair draw."""
+        if self.is_whole:
+            return generator.randint(int(self.low), int(self.high))
+        return generator.uniform(self.low, self.high)
+
+    def simpler(self, value: Number) -> Iterator[Number]:
+        """Values to try in place of one that fails, simplest first."""
+        near = (
+            range(int(self.low), int(min(self.high, self.low + 16)))
+            if not self.is_ordered
+            else [self.typed(round(value * parts) / parts) for parts in (1, 2, 4, 10, 100, 1000, 10**4, 10**6)]
+        )
+        inside = {each for each in (*self.edges(), *near) if self.low <= each <= self.high}
+        return (each for each in sorted(inside, key=simplicity) if simplicity(each) < simplicity(value))
+
+
+def _key(point: Point) -> tuple[object, ...]:
+    ranks = list(map(simplicity, point.values()))
+    return max(ranks), ranks
+
+
+def every_point(spans: Mapping[str, Span]) -> list[Point] | None:
+    """All the combinations, simplest first. None if they are too many."""
+    if math.prod(each.size for each in spans.values()) > MOST_TRIED_WHOLE:
+        return None
+    values = ([each.low + step for step in range(int(each.size))] for each in spans.values())
+    return sorted((dict(zip(spans, each, strict=True)) for each in itertools.product(*values)), key=_key)
+
+
+def edge_points(spans: Mapping[str, Span]) -> list[Point]:
+    """Each range's edge values with the others at their simplest or at an end, and all in step; simplest first."""
+    edges = {name: each.edges() for name, each in spans.items()}
+    rests = [{name: choose(its) for name, its in edges.items()} for choose in (lambda its: its[0], min, max)]
+    points = [rest | {name: value} for rest in rests for name, its in edges.items() for value in its]
+    longest = max(map(len, edges.values()))
+    points += [{name: its[step % len(its)] for name, its in edges.items()} for step in range(longest)]
+    return sorted({tuple(each.values()): each for each in points}.values(), key=_key)
+
+
+def random_points(spans: Mapping[str, Span], count: int, seed: int) -> list[Point]:
+    """Independent fair draws."""
+    generator = random.Random(seed)
+    return [{name: each.drawn(generator) for name, each in spans.items()} for _ in range(count)]
+
+
+def shrunk(point: Point, spans: Mapping[str, Span], fails: Callable[[Point], bool]) -> Point:
+    """A point that fails as this one does, and in which no one value could be made simpler."""
+    for name, span in spans.items():
+
+        def fails_at(value: Number, name: str = name) -> bool:
+            return fails({**point, name: value})
+
+        value = next(filter(fails_at, span.simpler(point[name])), point[name])
+        if span.is_whole and span.is_ordered:
+            # Halve the gap to the simplest value, which finds the threshold of a bug that has one.
+            passing = span.edges()[0]
+            while abs(value - passing) > 1:
+                middle = (value + passing) // 2
+                value, passing = (middle, passing) if fails_at(middle) else (value, middle)
+        if simplicity(value) < simplicity(point[name]):
+            return shrunk({**point, name: value}, spans, fails)
+    return point

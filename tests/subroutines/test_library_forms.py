@@ -1,0 +1,246 @@
+"""The forms that libraries write their subroutines in, with no wrapper."""
+
+import math
+
+import pytest
+from pytket import Qubit
+from pytket.pauli import Pauli, QubitPauliString
+from pytket.utils import QubitPauliOperator
+
+from shotgate import ShotgateError
+from shotgate._checks.states.pauli_sums import read_terms
+from shotgate._model.registers import Register
+from tests.support import only
+
+LIBRARY = """
+import numpy as np
+from guppylang.std.builtins import Function, nat
+from guppylang.std.option import Option, nothing, some
+from guppylang.std.qsystem.random import RNG
+from guppylang.std.quantum import crz, toffoli
+
+@guppy
+def flip_one(q: qubit) -> None:
+    x(q)
+
+@guppy
+def flip_all[n: nat](q: array[qubit, n]) -> None:
+    for i in range(n):
+        x(q[i])
+
+@guppy.overload(flip_one, flip_all)
+def flip() -> None: ...
+
+@guppy
+def apply[n: nat](q: array[qubit, n], f: Function[[array[qubit, n]], None]) -> None:
+    f(q)
+
+@guppy
+def halves(k: nat, turn: angle) -> tuple[int, bool]:
+    return int(k) // 2, float(turn) > 0.0
+
+@guppy
+def chatty() -> int:
+    output("said", 3)
+    return 4
+
+@guppy
+def maybe() -> Option[qubit]:
+    q, flag = qubit(), qubit()
+    h(flag); cx(flag, q); h(q)
+    if measure(flag).read():
+        discard(q)
+        return nothing()
+    return some(q)
+
+@guppy
+def twirled(q: qubit, rng: RNG, slips: bool) -> None:
+    k = rng.random_int_bounded(8)
+    if k >= 4:
+        x(q)
+    h(q)
+    if k >= 4 and not (slips and k == 7):
+        z(q)
+
+@guppy
+def minus(m: qubit) -> None:
+    x(m); h(m)
+
+@guppy
+def kick(q: array[qubit, 2], m: qubit, spoils: bool) -> None:
+    toffoli(q[0], q[1], m)
+    if spoils:
+        cz(q[0], m)
+
+@guppy
+def plain_cz(q: array[qubit, 2]) -> None:
+    cz(q[0], q[1])
+
+@guppy
+def through_pair(q: qubit, pair: array[qubit, 2]) -> None:
+    cx(q, pair[0]); cx(q, pair[1]); x(q)
+
+@guppy
+def copy_first(a: array[qubit, 2], b: array[qubit, 2]) -> None:
+    cx(a[0], b[1])
+
+@guppy
+def encode(q: qubit @ owned) -> array[qubit, 2]:
+    other = qubit()
+    cx(q, other)
+    return array(q, other)
+
+def flipped(q):
+    return {"q": ~q}
+
+def same():
+    return {}
+
+def low_bits(a, b):
+    return {"b": b ^ (a & 1)}
+
+COPY = np.eye(16)[[index ^ (index >> 2 & 1) for index in range(16)]]
+"""
+HALF = math.sqrt(0.5)
+FLIPS = {"type": "computes", "function": "prog.py:flipped"}
+CZ = {"type": "unitary", "expected": [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, -1]]}
+
+
+def run(project, **tests):
+    """Each is named after its program, and then anything after two underscores."""
+    project.program(LIBRARY)
+    project.suite(*({"name": name, "program": f"prog.py:{name.split('__')[0]}", **its} for name, its in tests.items()))
+    report = project.shotgate("run").report
+    found = {error["test"]: f"{error['message']} {error['help']}" for error in report["errors"]}
+    for row in report["checks"]:
+        text = " ".join(filter(None, [row["verdict"], *([row["witness"], *row["notes"]] * (row["verdict"] == "fail"))]))
+        found.setdefault(row["test"], "")
+        found[row["test"]] += "" if row["verdict"] == "error" else f"{text};"
+    return found
+
+
+def test_overloads_generic_arguments_and_returned_values(project):
+    found = run(
+        project,
+        flip={"registers": {"q": 2}, "assertions": [FLIPS]},
+        flip__both={"registers": {"q": 1}, "assertions": [FLIPS]},
+        apply={"registers": {"q": 2}, "args": {"f": "prog.py:flip_all"}, "assertions": [FLIPS]},
+        halves={"args": {"k": 7, "turn": 0.5}, "assertions": [only("3 1", outputs=["result"])]},
+        chatty={"assertions": [only("3")]},
+        maybe={
+            "assertions": [
+                {"type": "state", "stabilizers": ["+X"]},
+                only("0", basis="X", given={"some": "1"}, outputs=["q0"]),
+            ]
+        },
+    )
+    assert "More than one variant of `flip` fits" in found["flip__both"]
+    assert "flip_all(q: array[qubit, n])" in found.pop("flip__both")
+    assert found == dict.fromkeys(("flip", "apply", "halves", "chatty"), "pass;") | {"maybe": "pass;pass;"}
+
+
+def test_a_refused_form_gets_a_wrapper_that_runs(project):
+    wrapper = run(project, encode={"assertions": [only("00")]})["encode"].partition("\n\n")[2]
+    assert project.gate(LIBRARY + wrapper, only("00"), program="prog.py:encode_wrapper").verdicts == ["pass"]
+
+
+@pytest.mark.slow
+def test_a_check_holds_on_every_draw_of_an_rng(project):
+    check = {"type": "unitary", "expected": [[HALF, HALF], [HALF, -HALF]]}
+    found = run(
+        project,
+        twirled={"args": {"slips": False}, "assertions": [check]},
+        twirled__slips={"args": {"slips": True}, "assertions": [check]},
+        twirled__outcomes={"args": {"slips": True}, "assertions": [only("0", basis="X")]},
+    )
+    assert found.pop("twirled") == "pass;"
+    assert [text.startswith("fail RNG seed=") for text in found.values()] == [True, True]
+
+
+@pytest.mark.slow
+def test_a_register_starts_in_a_state_and_must_come_back_in_it(project):
+    right, spoilt = ({"args": {"spoils": spoils}, "inputs": {"m": "prog.py:minus"}} for spoils in (False, True))
+    bits = {"type": "computes", "function": "prog.py:same", "phases": "any"}
+    found = run(
+        project,
+        kick=right
+        | {
+            "assertions": [CZ, CZ | {"expected": "prog.py:plain_cz"}, only("001", basis={"m": "X"}, outputs=["q", "m"])]
+        },
+        kick__vector=right
+        | {"inputs": {"m": [HALF, -HALF]}, "assertions": [CZ, {"type": "state", "stabilizers": ["-IIX"]}]},
+        kick__spoilt=spoilt | {"assertions": [CZ, bits]},
+        kick__short=right | {"inputs": {"m": [1, 0, 0, 0]}, "assertions": [CZ]},
+        through_pair={"inputs": {"pair": {"01": HALF, "10": HALF}}, "assertions": [FLIPS]},
+        through_pair__moved={"inputs": {"pair": {"01": 0.6, "10": 0.8}}, "assertions": [FLIPS]},
+    )
+    assert [found[name] for name in ("kick", "kick__vector", "through_pair")] == ["pass;" * 3, "pass;" * 2, "pass;"]
+    assert found["kick__spoilt"].count("fail") == 2
+    assert (
+        "fail q=1: the output is right, and `pair` unchanged, with a probability of only 0.9216"
+        in found["through_pair__moved"]
+    )
+    assert "The state of `m` is for 2 qubits, and the register has 1." in found["kick__short"]
+
+
+def test_each_register_has_its_own_order(project):
+    checks = [{"type": "computes", "function": "prog.py:low_bits"}, {"type": "unitary", "expected": "prog.py:COPY"}]
+    state = [{"type": "state", "expected": [0] * 5 + [1] + [0] * 10}]
+    found = run(
+        project,
+        copy_first={"endian": {"a": "little"}, "assertions": checks},
+        copy_first__state={"endian": {"a": "little"}, "inputs": {"a": 1}, "assertions": state},
+        copy_first__big={"assertions": checks[:1]},
+        copy_first__typo={"endian": {"c": "little"}, "assertions": checks[:1]},
+    )
+    assert (found["copy_first"], found["copy_first__state"]) == ("pass;pass;", "pass;")
+    assert "would be right with `endian: {a: little}`" in found["copy_first__big"]
+    assert "has no register `c`" in found["copy_first__typo"]
+
+
+def test_sparse_terms_are_padded_and_reversed_ones_are_pointed_out(project):
+    checks = [
+        {"type": "observable", "terms": terms, "equals": -1, "tolerance": 1e-6} for terms in ({"Z0": 1}, {"IIIZ": 1})
+    ]
+    found = run(project, copy_first={"inputs": {"a": 2, "b": 1}, "assertions": checks})["copy_first"]
+    assert found.startswith("pass;fail It would pass with the qubits reversed.")
+
+
+def pytket_operator(first, last):
+    return QubitPauliOperator({QubitPauliString({first: Pauli.Z, last: Pauli.X}): 0.5, QubitPauliString(): -1})
+
+
+REGISTERS = (Register("a", 2), Register("b", 2))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        {"Z0 X2": 0.5, "": -1},
+        {"[x2 z0]": 0.5, "IIII": -1},
+        {((0, "Z"), (2, "X")): 0.5 + 0j, (): -1},
+        [[[["0", "Z"], [2, "X"]], "0.5"], [[], -1]],
+        type("QubitOperator", (), {"terms": {((0, "Z"), (2, "X")): 0.5, (): -1}})(),
+        pytket_operator(Qubit(0), Qubit(2)),
+        pytket_operator(Qubit(0), Qubit(2)).to_list(),
+        pytket_operator(Qubit("a", 0), Qubit("b", 0)),
+    ],
+)
+def test_every_form_of_terms_means_the_same(written):
+    assert read_terms(written, REGISTERS, 4) == {"ZIXI": 0.5, "IIII": -1}
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        ({"Z0 X0": 1}, "has a qubit twice"),
+        ({"Z4": 1}, "acts on qubit 4, and the check reads 4"),
+        ({"Z0 X1": 1, "X1 Z0": 1}, "given twice"),
+        ({"Z0": 1, "XXII": 1}, "not a sparse term"),
+        ({((-1, "Z"),): 1}, "not a product of Paulis"),
+        (pytket_operator(Qubit("a", 0), Qubit("c", 0)), "aren't among those read"),
+    ],
+)
+def test_terms_that_are_ambiguous_are_refused(written, message):
+    with pytest.raises(ShotgateError, match=message):
+        read_terms(written, REGISTERS, 4)
