@@ -12,14 +12,16 @@ RUN apt-get update -qq \
 # the three largest, and zig's C libraries other than glibc.
 # pip compiles what it installs; the base image ships its standard library without bytecode.
 COPY requirements.lock /opt/shotgate/
-RUN python -m pip install --quiet --no-cache-dir --ignore-installed --no-deps -r /opt/shotgate/requirements.lock \
+# Stim has no wheel for Linux on arm64, so there it is compiled.
+RUN compiler=$(test "$(uname -m)" = x86_64 || echo g++ make cmake) \
+ && apt-get update -qq \
+ && apt-get install -y -qq --no-install-recommends binutils $compiler >/dev/null \
+ && python -m pip install --quiet --no-cache-dir --ignore-installed --no-deps -r /opt/shotgate/requirements.lock \
  && python -m compileall -q -x 'test|-packages' "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')" \
  && cd "$(python -c 'import ziglang; print(ziglang.__path__[0])')/.." \
  && find numpy scipy sympy networkx mpmath llvmlite -type d -name tests -prune -exec rm -r {} + \
- && apt-get update -qq \
- && apt-get install -y -qq --no-install-recommends binutils >/dev/null \
  && strip llvmlite/binding/*.so selene_hugr_qis_compiler/*.so wasmtime/*/*.so \
- && apt-get purge -y -qq --auto-remove binutils >/dev/null \
+ && apt-get purge -y -qq --auto-remove binutils $compiler >/dev/null \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/* /usr/share/locale/* \
  && cd ziglang/lib \
  && rm -rf libtsan libc/mingw libc/wasi libc/darwin libc/musl \

@@ -40,7 +40,7 @@ inputs:
   shard:
     description: I/N, to do the Ith of N parts.
   requirements:
-    description: Requirements files or project folders to install first, one per line.
+    description: Requirements files, project folders, or packages with a version, to install first. One per line.
   working-directory:
     description: The folder that the other paths are relative to.
   comment:

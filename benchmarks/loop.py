@@ -1,6 +1,6 @@
 """The loop of edit and run.
 
-python -m benchmarks.loop [reruns] [circuits] [matrices] [base]
+python -m benchmarks.loop [reruns] [circuits] [matrices] [ranges] [base]
 """
 
 import random
@@ -33,6 +33,17 @@ def at_run_time(turn: float) -> None:
     ry(a, angle(turn))
     cx(a, b)
     output("m", array(measure(a).read(), measure(b).read()))
+"""
+_CONTROLLED_ROTATION = """
+import numpy as np
+
+@guppy
+def main(c: qubit, q: qubit, turn: float) -> None:
+    ry(q, angle(turn / 2)); cx(c, q); ry(q, angle(-turn / 2)); cx(c, q)
+
+def matrix(turn):
+    cos, sin = np.cos(turn * np.pi / 2), np.sin(turn * np.pi / 2)
+    return [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, cos, -sin], [0, 0, sin, cos]]
 """
 
 
@@ -98,6 +109,16 @@ def matrices(folder: Path) -> Iterator[Row]:
         yield times(f"200 angles, {words} (beside three times one, and Guppy's time to compile 200)", run(200), allowed)
 
 
+def ranges(folder: Path) -> Iterator[Row]:
+    (folder / "p.py").write_text(f"{programs.IMPORTS}{_CONTROLLED_ROTATION}")
+    test = {"name": "t", "program": "p.py:main", "assertions": [{"type": "unitary", "expected": "p.py:matrix"}]}
+    every, one = (
+        timed("shotgate", "run", written(folder, test | values), repeats=3).seconds
+        for values in ({"for_all": {"turn": {"min": -4, "max": 4}}}, {"args": {"turn": 0.3}})
+    )
+    yield times("`for_all` over an angle (beside one value)", every, one)
+
+
 def base(folder: Path) -> Iterator[Row]:
     def write(index: int, *more: str) -> None:
         body = ["h(q[0])", "for i in range(3): cx(q[i], q[i + 1])", f"rz(q[{index % 4}], angle(0.{index + 1}))", *more]
@@ -120,7 +141,7 @@ def base(folder: Path) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (reruns, circuits, matrices, base)}
+    parts = {each.__name__: each for each in (reruns, circuits, matrices, ranges, base)}
 
     def rows() -> Iterator[Row]:
         for name in sys.argv[1:] or parts:

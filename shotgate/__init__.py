@@ -43,6 +43,8 @@ _HOMES = {"Case": "_suite.cases", "ShotgateError": "_errors", "gate": "_gate"}
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name == "gate":
+        importlib.import_module(f"{__name__}._versions").require_supported()
     return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, '_api')}"), name)
 
 

@@ -8,6 +8,10 @@ from pathlib import Path
 PANICKED = "The program panicked"
 
 
+# How to install a package that is missing.
+IN_THE_ACTION = "In the action, list a requirements file, or the package with a version, in `requirements`."
+
+
 @dataclass(frozen=True)
 class Location:
     """A place in a file. Line 0 stands for the whole file."""

@@ -81,3 +81,9 @@ def test_everything_public_is_documented():
 
 def test_init_writes_the_linted_workflow():
     assert (ROOT / "docs/workflows/gate.yml").read_text() == _WORKFLOW
+
+
+def test_the_guides_surface_code_is_the_examples():
+    blocks = {title: text for _, title, text in BLOCK.findall((ROOT / "docs/faults.md").read_text())}
+    for name in ("surface.py", "suite.yaml"):
+        assert blocks[f"code/{name}"] == (ROOT / "examples/surface_code" / name).read_text()

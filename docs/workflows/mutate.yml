@@ -15,4 +15,5 @@ jobs:
         with:
           mode: mutate
           strict: "true"
-          diff: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+          # A pull request is checked out as a merge commit, whose first parent is the base.
+          diff: ${{ github.event.merge_group.base_sha || 'HEAD^1' }}

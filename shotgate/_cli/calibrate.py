@@ -10,6 +10,7 @@ from shotgate._cli import options
 @click.option("--shots", type=click.IntRange(min=1), help="Shots for each basis.  [default: 200,000, or what fits]")
 @options.selection
 @options.reports
+@options.needs_guppy
 def command(**given: Any) -> int:
     """Measure how far noise moves each check, and write the budgets."""
     from shotgate._budgets.upkeep import tidy_calibration

@@ -36,6 +36,7 @@ def _scales(context: click.Context, _: click.Parameter, text: str | None) -> lis
 @options.jobs
 @options.fresh
 @options.reports
+@options.needs_guppy
 def command(**given: Any) -> int:
     """Measure each noisy check's value at several scales of the noise."""
     from shotgate._cli.session import deliver, plan_from

@@ -11,6 +11,7 @@ from shotgate._cli import options
 @click.option("--test", "name", metavar="NAME", required=True, help="The test whose program is written.")
 @click.option("--qasm", type=options.FILE, help="Write its native circuit, as OpenQASM 2.")
 @click.option("--stim", type=options.FILE, help="Write it for Stim, with its noise, detectors and observables.")
+@options.needs_guppy
 def command(**given: Any) -> int:
     """Write out the circuit of a program that no measurement steers."""
     from shotgate._cli.session import plan_from, show_error, working

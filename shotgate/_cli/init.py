@@ -34,6 +34,7 @@ jobs:
 @click.option("--output", type=options.FILE, help="The suite to write.  [default: suites/NAME.yaml]")
 @click.option("--workflow/--no-workflow", default=None, help=f"Also write {_WORKFLOW_FILE}.  [default: ask]")
 @options.jobs
+@options.needs_guppy
 def command(**given: Any) -> int:
     """Write a suite from the present behaviour of PROGRAM (file.py:function or package.module:function)."""
     if not given["program"]:

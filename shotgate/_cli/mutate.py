@@ -33,6 +33,7 @@ def _score(_: click.Context, __: click.Parameter, text: str | None) -> float | N
 @options.z_only
 @options.selection
 @options.reports
+@options.needs_guppy
 def command(**given: Any) -> int:
     """Generate mutants, and report those that the suites miss."""
     if given["list_only"] and any(value for name, value in given.items() if name.endswith("_file")):

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import functools
 import re
 import secrets
 from collections.abc import Callable
@@ -70,3 +71,21 @@ reports = combine(
     click.option("--markdown", "markdown_file", type=FILE, help="Write the report as Markdown."),
     click.option("--html", "html_file", type=FILE, help="Write the report as one self-contained page."),
 )
+
+
+def needs_guppy(command: Callable[..., int]) -> Callable[..., int]:
+    """Check the versions of Guppy and Selene before the command imports them."""
+
+    @functools.wraps(command)
+    def checked(**given: Any) -> int:
+        from shotgate._cli.session import refuse
+        from shotgate._errors import ShotgateError
+        from shotgate._versions import require_supported
+
+        try:
+            require_supported()
+        except ShotgateError as error:
+            return refuse(given, error)
+        return command(**given)
+
+    return checked

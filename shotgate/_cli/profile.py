@@ -14,6 +14,7 @@ from shotgate._cli import options
 @options.jobs
 @options.fresh
 @options.reports
+@options.needs_guppy
 def command(**given: Any) -> int:
     """Show what each function and line costs, dearest first."""
     from shotgate._cli.session import deliver, plan_from

@@ -18,6 +18,7 @@ from shotgate._cli import options
 @options.z_only
 @options.selection
 @options.reports
+@options.needs_guppy
 def command(**given: Any) -> int:
     """Run the suites at PATH (default: suites)."""
     verify_mutants = given["verify_mutants"] or given["everything"]

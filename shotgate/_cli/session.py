@@ -39,7 +39,7 @@ _OWN_PASSES = ("Ideal pass", "Noisy pass")
 
 
 class _ProgressBar:
-    def __init__(self) -> None:
+    def __init__(self, so_far: Report) -> None:
         self._console = make_console(stderr=True)
         columns = BarColumn(bar_width=16), TextColumn("{task.description}", markup=False)
         # No refresh thread and no redirection, because this process forks.
@@ -54,7 +54,7 @@ class _ProgressBar:
         )
         self._task = self.bar.add_task("Starting", total=None)
         self._started = self._last_line = time.monotonic()
-        self._so_far = Report()
+        self._so_far = so_far
 
     def advance(self, status: Status) -> None:
         self.bar.update(self._task, description=str(status), completed=status.done, total=status.total, refresh=True)
@@ -83,8 +83,9 @@ class _ProgressBar:
 
 
 @contextlib.contextmanager
-def working(options: Mapping[str, Any]) -> Iterator[Workers]:
-    progress = _ProgressBar()
+def working(options: Mapping[str, Any], so_far: Report | None = None) -> Iterator[Workers]:
+    """Workers that show their progress. Each verdict is added to `so_far` as it comes in."""
+    progress = _ProgressBar(so_far or Report())
     showing = contextlib.nullcontext() if progress.bar.disable else progress.bar
     try:
         with showing, fresh_evidence(options.get("fresh", False)), Workers(options.get("jobs"), progress) as workers:
@@ -103,6 +104,13 @@ def plan_from(options: Mapping[str, Any], workers: Workers) -> Plan:
 def show_error(error: ShotgateError) -> int:
     make_console().print(problem_block("ERROR", Problem.of(error)), soft_wrap=True)
     return 2
+
+
+def refuse(options: Mapping[str, Any], error: ShotgateError) -> int:
+    """End a command before its work begins, with any reports that it was asked for."""
+    if "json_file" not in options:
+        return show_error(error)
+    return deliver(options, Report(), lambda _: Report(errors=[Problem.of(error)]))
 
 
 def save_budgets(file: Path, report: Report) -> None:
@@ -129,9 +137,15 @@ def deliver(options: Mapping[str, Any], empty: Report, work: Callable[[Workers],
         with contextlib.suppress(OSError):
             if file.is_file():
                 file.write_bytes(b"")
+    so_far = Report(command=empty.command)
     try:
-        with working(options) as workers:
+        with working(options, so_far) as workers:
             report = work(workers)
+    except KeyboardInterrupt:
+        so_far.incomplete = True
+        so_far.errors.append(Problem(message="The run was interrupted, so this report is incomplete."))
+        _write_files(so_far, files)
+        raise
     except ShotgateError as error:
         report = empty
         report.errors.append(Problem.of(error))

@@ -14,6 +14,7 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @options.paths
 @options.keyword
 @options.jobs
+@options.needs_guppy
 def command(**given: Any) -> int:
     """Rewrite the `expected` and `equals` of failing checks at PATH to what the programs give now."""
     from shotgate._cli.session import show_error, working

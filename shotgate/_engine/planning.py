@@ -14,7 +14,7 @@ from shotgate._suite.discovery import is_python_suite, suite_files
 from shotgate._suite.entries import load_yaml_suite
 from shotgate._suite.model import Suites, SuiteTest
 from shotgate._suite.settings import Method, Settings
-from shotgate._versions import toolchain_versions
+from shotgate._versions import require_supported, toolchain_versions
 from shotgate._workers.pool import Task, Workers
 
 DEFAULT_PATHS = (Path("suites"),)
@@ -81,6 +81,10 @@ def load_suites(paths: Sequence[Path], workers: Workers) -> Suites:
 
 
 def _load_python_suite(file: Path, workers: Workers) -> Suites:
+    try:
+        require_supported()
+    except ShotgateError as error:
+        return Suites(errors=[error.at(Location(file))])
     # Only a Python suite makes loading import Guppy.
     from shotgate._sources.guppy.loading import read_cases
 

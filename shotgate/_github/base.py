@@ -26,7 +26,7 @@ def fetch_base(wanted: str, suite: Path, runner: Runner, store: Path) -> Fetched
         raise ShotgateError("The suites aren't in a git checkout.")
     if git(suite if suite.is_dir() else suite.parent, "rev-parse", "--show-superproject-working-tree"):
         raise ShotgateError("The suites are in a submodule, which has a history of its own.")
-    revision = _pull_requests_base(clone, runner) if wanted == "auto" else wanted
+    revision = _pull_requests_base(clone, runner) if wanted in ("auto", runner.base_commit) else wanted
     if commit := _complete_commit(clone, revision):
         return FetchedBase(commit=commit)
     # A repository of our own, so that no hook or setting of the checkout's runs beside the token.
@@ -50,6 +50,12 @@ def fetch_base(wanted: str, suite: Path, runner: Runner, store: Path) -> Fetched
         commit=git(store, "rev-parse", "FETCH_HEAD^{commit}").strip(),
         environment={"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(store / "objects")},
     )
+
+
+def current_base(wanted: str, folder: Path, runner: Runner) -> str:
+    """The revision itself, unless it is the event's base, which stands for the commit that was merged into."""
+    clone = checkout_of(folder, runner.workspace) if wanted == runner.base_commit else None
+    return _pull_requests_base(clone, runner) if clone else wanted
 
 
 def _pull_requests_base(clone: Path, runner: Runner) -> str:

@@ -13,11 +13,14 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
 
 from shotgate._errors import ShotgateError
 from shotgate._files import absolute
-from shotgate._github.base import FetchedBase, fetch_base
+from shotgate._github.base import FetchedBase, current_base, fetch_base
 from shotgate._github.environment import for_users_code
 from shotgate._github.identity import give_to_owner, unprivileged
 from shotgate._github.inputs import Inputs, Runner
@@ -25,6 +28,7 @@ from shotgate._report.model import Problem, Report
 from shotgate._report.storage import read_report
 
 _INTERRUPTED = 130
+_NAMED_BY_HINTS = ("qir-qis",)
 
 
 def _expand(patterns: Sequence[str], folder: Path, name: str) -> list[str]:
@@ -74,9 +78,23 @@ def _arguments(inputs: Inputs) -> tuple[list[str], list[str], list[Problem]]:
     return ["run", *options, *(["--verify-mutants"] if inputs.verify_mutants else [])], suites, warnings
 
 
+def _is_package(line: str, folder: Path) -> bool:
+    """A bare name could be a mistyped folder, which must not fetch a stranger's package. So most need a version."""
+    try:
+        requirement = Requirement(line)
+    except InvalidRequirement:
+        return False
+    return not (folder / line).exists() and bool(requirement.specifier or requirement.name in _NAMED_BY_HINTS)
+
+
 def _pip_arguments(inputs: Inputs) -> list[str]:
-    arguments = []
-    for name in _expand(inputs.requirements, inputs.folder, "requirements"):
+    arguments = [line for line in inputs.requirements if _is_package(line, inputs.folder)]
+    try:
+        names = _expand([line for line in inputs.requirements if line not in arguments], inputs.folder, "requirements")
+    except ShotgateError as error:
+        error.help = f"{error.help} For a package, give a version too, like pandas>=2."
+        raise
+    for name in names:
         path = inputs.folder / name
         is_project = path.is_dir() or path.name in ("pyproject.toml", "setup.py")
         # Editable, so that mutants and annotations are about the workspace's files and not a copy.
@@ -113,7 +131,7 @@ def run_engine(inputs: Inputs, runner: Runner, environ: Mapping[str, str], notic
 
     Anything that the user should know, but that is no part of the report, is added to `notices`.
     """
-    command, paths, warnings = _arguments(inputs)
+    command, paths, warnings = _arguments(replace(inputs, diff=current_base(inputs.diff, inputs.folder, runner)))
     with (
         tempfile.TemporaryDirectory(prefix="shotgate-action-", ignore_cleanup_errors=True) as home,
         tempfile.TemporaryDirectory(prefix="shotgate-base-") as store,

@@ -11,6 +11,7 @@ from shotgate._engine.planning import Plan, Selection, load_suites, plan_of
 from shotgate._report.model import Problem, Report
 from shotgate._report.terminal import failure_text, issue_warnings
 from shotgate._suite.model import SuiteTest
+from shotgate._versions import require_supported
 from shotgate._workers.pool import Workers
 
 # The tests of every collected file, as `differential` may refer to another file's.
@@ -48,6 +49,7 @@ class SuiteFile(pytest.File):
         return self._reports[test.name, noisy]
 
     def run(self, test: SuiteTest, **options: Any) -> Report:
+        require_supported()
         from shotgate._commands.run import RunOptions, run_tests
 
         collected = self.config.stash[_COLLECTED]

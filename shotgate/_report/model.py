@@ -218,6 +218,8 @@ class Report(ReportPart):
     # Whether weak tests fail the gate, and the tests whose own `strict` says otherwise or the same.
     strict: bool = False
     strict_by_test: dict[str, bool] = Field(default_factory=dict)
+    # Whether the run was interrupted, so that these are only the results that it had by then.
+    incomplete: bool = False
     shard: Shard | None = None
     base: Comparison | None = None
     changes: list[Change] = Field(default_factory=list)
@@ -235,7 +237,13 @@ class Report(ReportPart):
     def verdict(self) -> Literal["pass", "fail", "error"]:
         verdicts = {check.verdict for check in self.checks}
         checked_nothing = not (self.shard or self.profiled or self.estimates) and verdicts <= {"skipped"}
-        if self.errors or checked_nothing or "error" in verdicts or any(map(self.is_fatal, self.mutants)):
+        if (
+            self.errors
+            or self.incomplete
+            or checked_nothing
+            or "error" in verdicts
+            or any(map(self.is_fatal, self.mutants))
+        ):
             return "error"
         failed = any(check.failed for check in self.checks) or any(map(self.fails_gate, self.mutants))
         too_weak = any(warning.fails_gate for warning in self.warnings)

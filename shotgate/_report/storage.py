@@ -89,6 +89,8 @@ def _complete_shards(files: Sequence[Path]) -> list[tuple[Report, Shard]]:
     found: dict[int, tuple[Report, Shard]] = {}
     for file in files:
         report = read_report(file)
+        if report.incomplete:
+            raise ShotgateError(f"{shown(file)} is incomplete: its run was interrupted.", help="Run that shard again.")
         if (shard := report.shard) is None:
             cause = f" It says: {report.errors[0].message}" if report.errors else ""
             raise ShotgateError(f"{shown(file)} is not a shard's report.{cause}", help="Run it with --shard I/N.")

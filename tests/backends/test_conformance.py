@@ -21,6 +21,7 @@ from shotgate._engine.evaluating import Pass
 from shotgate._engine.programs import ProgramKey
 from shotgate._model.basis import Basis
 from shotgate._model.circuit import Kind, Operation
+from shotgate._model.decoding import Decoder
 from shotgate._model.equivalence import NeedEquivalence
 from shotgate._model.evidence import Distribution
 from shotgate._model.experiment import Need, NeedCounts, NeedOutcomes, NeedParities
@@ -390,9 +391,43 @@ def test_every_backend_agrees_with_the_oracle(project, kind):
     assert {case for case in never if not (kind is NeedFidelity and case.startswith("ConeExp"))} == set(), never
 
 
+def decoded(experiment):
+    """With a decoder that only adds a copy of a tag."""
+    copying = Decoder(reads=lambda tags: ["r0"], adding=lambda tags, count: {"zcopy": tags["r0"]}, lacking=KeyError)
+    return replace(experiment, decoder=copying)
+
+
+def test_backends_for_decoders_and_for_whole_distributions_agree_with_the_oracle(project):
+    """Each set of faults gives a distribution. Every backend must give the same ones, over the oracle's outcomes."""
+
+    def ask_all(question, experiment, _):
+        found, whole = [], NeedFaults(seconds=ALLOWANCE, of_distributions=True)
+        ideal = simulator.distribution(question.steps, question.noise)
+        truth = {outcome + outcome[-len(DATA)]: chance for outcome, chance in ideal.items()}
+        for backend in BACKENDS:
+            if backend.decodes and backend.serves(decoded(experiment), need := NeedOutcomes(shots=MOST_SHOTS)):
+                compare_with(backend.produce(decoded(experiment), need, ALLOWANCE), truth)
+                found.append((name_of(backend), None))
+            if question.stage == "ideal" and backend.serves(experiment, whole):
+                seen = []
+                search = Search(most=1, is_disallowed=bool, alpha=SIGNIFICANCE, objection=seen.append)
+                backend.produce(experiment, whole, ALLOWANCE).search(search)
+                tables = [ideal, *(spelt(dict(each)) for each in seen)]
+                rounded = {frozenset((key, round(p, 9)) for key, p in each.items() if p > ROUNDING) for each in tables}
+                assert {key for each in rounded for key, _ in each} == simulator.outcomes_with_one_fault(question.steps)
+                found.append((name_of(backend), rounded))
+        return found
+
+    program = RandomProgram(5, clifford=True, steered=False)
+    found = dict(for_each_question(project, ENTRIES[NeedFaults], program, ask_all))
+    assert found.keys() == {"Bulk", "BulkExact", "SolvedFaults", "SymptomFaults"}
+    assert found["SolvedFaults"] == found["SymptomFaults"]
+
+
 def test_every_backend_serves_a_need_that_is_posed(project):
     def serving(question, experiment, _):
-        found = []
+        others = [(decoded(experiment), NeedOutcomes()), (experiment, NeedFaults(seconds=1, of_distributions=True))]
+        found = [name_of(backend) for backend in BACKENDS for asked in others if backend.serves(*asked)]
         for entry in ENTRIES.values():
             need = entry.pose(question._replace(program=entry.programs[0])).stripped()
             found += [name_of(backend) for backend in BACKENDS if backend.serves(experiment, need)]

@@ -1,11 +1,14 @@
 """What a user is told when a build fails, the emulator crashes, or a run is long or cut short."""
 
+import json
+import os
+
 import pytest
 from click import Abort
 
 from shotgate._cli import session
 from shotgate._cli.main import shotgate
-from tests.support import BELL, only
+from tests.support import BELL, ROOT, only
 
 LOADED = """
 from pytket import Circuit
@@ -98,9 +101,26 @@ def test_a_log_shows_progress_and_an_interrupted_run_its_verdicts(project, monke
     states = {"a_right": ("00", "11"), "b_wrong": ("01",), "c_late": ("00", "11")}
     project.suite(*({"name": name, "assertions": [only(*its)]} for name, its in states.items()))
     with pytest.raises(Abort):
-        shotgate.main(["run", "--jobs", "1"], standalone_mode=False)
+        shotgate.main(["run", "--jobs", "1", "--shard", "1/1", "--json", "cut.json"], standalone_mode=False)
     output, log = capsys.readouterr()
     assert "Ideal pass: 1 of 3 done" in log
     assert [line.split()[:2] for line in output.splitlines()[1:3]] == [["PASS", "a_right"], ["FAIL", "b_wrong"]]
     assert "c_late" not in output
     assert output.splitlines()[-1].startswith("INTERRUPTED")
+    report = json.loads((project.folder / "cut.json").read_text())
+    assert (report["verdict"], report["incomplete"], len(report["checks"])) == ("error", True, 2)
+    assert "cut.json is incomplete" in project.shotgate("merge", "cut.json").error
+
+
+def test_an_unsupported_guppy_is_named_with_the_versions_that_work(project):
+    project.program(BELL)
+    project.suite({"assertions": [only("00", "11")]})
+    project.write(
+        "old/guppylang-0.21.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: guppylang\nVersion: 0.21.0\n"
+    )
+    project.write("old/guppylang/__init__.py", "")
+    path = os.pathsep.join([str(project.folder / "old"), str(ROOT)])
+    done = project.python("-m", "shotgate", "run", "--json", "r.json", env=os.environ | {"PYTHONPATH": path})
+    [error] = json.loads((project.folder / "r.json").read_text())["errors"]
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert error["message"] == "Shotgate works with guppylang>=1.1,<1.3, and 0.21.0 is installed."

@@ -6,7 +6,7 @@ import pytest
 
 from shotgate._errors import ShotgateError
 from shotgate._git import git as product_git
-from shotgate._github.base import fetch_base
+from shotgate._github.base import current_base, fetch_base
 from shotgate._github.engine import run_engine
 from shotgate._github.inputs import Inputs, Runner
 from tests.github.fake_github import TOKEN
@@ -70,3 +70,13 @@ def test_a_named_base_that_cant_be_had_is_an_error(project, environment, event, 
     environ = environment(event, base=wanted, suites="base.txt")
     with pytest.raises(ShotgateError, match=f"`base` names `{wanted}`, which can't be had"):
         run_engine(Inputs.read(environ, project.folder), Runner.read(environ), environ, [])
+
+
+def test_the_events_own_base_stands_for_the_commit_that_was_merged_into(project, environment, event, fetch):
+    runner = Runner.read(environment(event))
+    assert (
+        runner.base_commit
+        != fetch(runner.base_commit).commit
+        == current_base(runner.base_commit, project.folder, runner)
+    )
+    assert current_base("main", project.folder, runner) == "main"

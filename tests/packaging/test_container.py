@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 import subprocess
 import zipfile
 
@@ -18,6 +19,28 @@ from tests.support import BELL, HALVES, ROOT, Project, only, tvd
 
 pytestmark = pytest.mark.container
 OWNER = 1001 if os.geteuid() == 0 else os.geteuid()
+ONE_IN_QIR = """
+@label = internal constant [2 x i8] c"m\\00"
+
+define i64 @main() #0 {
+  call void @__quantum__qis__x__body(ptr null)
+  call void @__quantum__qis__mz__body(ptr null, ptr null)
+  call void @__quantum__rt__result_record_output(ptr null, ptr @label)
+  ret i64 0
+}
+
+declare void @__quantum__qis__x__body(ptr)
+declare void @__quantum__qis__mz__body(ptr, ptr)
+declare void @__quantum__rt__result_record_output(ptr, ptr)
+
+attributes #0 = { "entry_point" "qir_profiles"="base_profile" "output_labeling_schema"="labeled"
+                  "required_num_qubits"="1" "required_num_results"="1" }
+!llvm.module.flags = !{!0, !1, !2, !3}
+!0 = !{i32 1, !"qir_major_version", i32 2}
+!1 = !{i32 7, !"qir_minor_version", i32 0}
+!2 = !{i32 1, !"dynamic_qubit_management", i1 false}
+!3 = !{i32 1, !"dynamic_result_management", i1 false}
+"""
 SECRET = "ghs_0123456789notarealtoken"
 
 
@@ -140,6 +163,32 @@ def test_lines_and_light_cones_work_in_the_image(project, container):
     assert (code, re.search(r"prog\.py:6 +main", log) is not None) == (0, True), log
     code, log, _ = container(["-c", "import cotengra, cotengrust, networkx"], entrypoint="python")
     assert code == 0, log
+
+
+def test_every_command_for_codes_and_ranges_works_with_no_network(project, container):
+    shutil.copytree(ROOT / "examples/surface_code", project.folder / "code")
+    project.program(BELL + "@guppy\ndef turned(q: qubit, turn: float) -> None: rz(q, angle(turn))\n")
+    ranged = {"name": "all", "program": "prog.py:turned", "for_all": {"turn": {"min": 0, "max": 1}}}
+    project.suite({"noise": "helios-1", "assertions": [tvd(HALVES)]}, ranged | {"assertions": [only("0")]})
+    commands = [
+        "run --limits-only suites code -k 3",
+        "run suites",
+        "estimate suites --html plot.html",
+        "export code --test 'memory[d=3]' --stim d3.stim",
+        "export suites --test t --qasm t.qasm",
+    ]
+    code, log, _ = container(["-ec", "; ".join(f"shotgate {each}" for each in commands)], entrypoint="sh")
+    assert code == 0, log
+    assert "DETECTOR" in (project.folder / "d3.stim").read_text()
+
+
+def test_the_hint_for_qir_works_when_it_is_followed(project, action):
+    project.write("suites/one.ll", ONE_IN_QIR)
+    project.suite({"program": "one.ll", "noise": False, "assertions": [only("1")]})
+    assert "list `qir-qis` in `requirements`" in action().summary.replace("\\", "")
+    assert project.python("-m", "pip", "download", "--quiet", "--no-deps", "--dest=wheels", "qir-qis").returncode == 0
+    step = action(requirements="qir-qis", variables={"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "wheels"})
+    assert step.code == 0, step.log
 
 
 def test_requirements_are_installed_away_from_the_token(project, action):

@@ -47,6 +47,7 @@ def add(a, b):
 TURNS = {"turn": {"min": -4, "max": 4}}
 
 
+@pytest.mark.slow
 def test_an_angle_that_is_wrong_somewhere_fails_at_its_simplest_value(project):
     project.program(ROTATION)
     check = {"type": "unitary", "expected": "prog.py:matrix"}

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from shotgate._backends.symptoms.layout import CliffordProgram, clifford_program
 from shotgate._backends.symptoms.stim_circuits import stim_circuit, stim_text
 from shotgate._checks.values import suggestion
-from shotgate._errors import CannotFollow, ShotgateError
+from shotgate._errors import IN_THE_ACTION, CannotFollow, ShotgateError
 from shotgate._model.decoding import TagArrays
 from shotgate._model.experiment import Experiment
 from shotgate._model.noise import PauliNoise
@@ -88,7 +88,7 @@ def sinter_decoder(name: str, syndromes: Syndromes, noise: PauliNoise) -> Callab
     try:
         import sinter
     except ImportError:
-        hint = "Install the extra: pip install 'shotgate-guppy[qec]'."
+        hint = "Install Shotgate with its extra `[qec]`."
         raise ShotgateError(f"The decoder `{name}` needs sinter.", help=hint, field=("decode", "with")) from None
     if name not in sinter.BUILT_IN_DECODERS:
         hint = suggestion(name, sinter.BUILT_IN_DECODERS, "decoders")
@@ -129,6 +129,6 @@ def _naming(name: str) -> Iterator[None]:
         hint = "Check that it suits this code, and that the test's `noise` can cause every kind of fault."
         raise ShotgateError(
             f"The decoder `{name}` raised {type(error).__name__}: {str(error)[:300]}",
-            help="Install it. In the action, use `requirements`." if isinstance(error, ImportError) else hint,
+            help=f"Install it. {IN_THE_ACTION}" if isinstance(error, ImportError) else hint,
             field=("decode", "with"),
         ) from None

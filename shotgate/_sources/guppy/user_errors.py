@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
-from shotgate._errors import Location, ShotgateError
+from shotgate._errors import IN_THE_ACTION, Location, ShotgateError
 from shotgate._sources.guppy import upstream
 from shotgate._sources.guppy.ownership import is_users
 
@@ -53,7 +53,7 @@ def _translated(error: BaseException) -> ShotgateError:
     missing = isinstance(error, ModuleNotFoundError)
     return ShotgateError(
         f"Loading the program raised {type(error).__name__}: {_relative(str(error))}",
-        help="Check the name, or install it. In the action, use `requirements`." if missing else "Correct the program.",
+        help=f"Check the name, or install it. {IN_THE_ACTION}" if missing else "Correct the program.",
         location=location,
         detail=_relative("".join(traceback.format_list(frames))).rstrip() or None,
     )

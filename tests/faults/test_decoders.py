@@ -1,0 +1,178 @@
+"""Decoding on the host: in both passes, in sweeps, in `judge` and in `export`."""
+
+import json
+import math
+
+import pytest
+import stim
+
+from tests.support import ROOT, only, tvd
+
+SURFACE = {
+    "program": f"{ROOT}/examples/surface_code/surface.py:memory",
+    "decode": {"with": "pymatching", "detectors": "det", "observables": "obs"},
+    "outputs": ["logical"],
+}
+# Three results that should be 0, each misread on its own.
+VOTES = """
+import time
+import numpy as np
+
+@guppy
+def main() -> None:
+    m = collect_measurements(measure_array(array(qubit() for _ in range(3))))
+    output("m", array(m[0], m[1], m[2]))
+    output("det", array(m[0] ^ m[1], m[1] ^ m[2]))
+    output("obs", m[0])
+
+@guppy
+def unfixed() -> None:
+    a, b = qubit(), qubit()
+    h(b)
+    first = measure(a).read()
+    second = measure(b).read()
+    output("det", array(first, second))
+    output("obs", first)
+
+def majority(m):
+    return {"logical": m.sum(axis=1) > 1}
+
+def first(m):
+    return {"logical": m[:, 0]}
+
+def raises(m):
+    raise KeyError("table")
+
+def one_row(m):
+    return {"logical": np.zeros(2, bool)}
+
+def broadcast(m):
+    return {"logical": m[:, :1] ^ m[:, 0]}
+
+def overwrites(m):
+    return {"m": m}
+
+def unknown(syndrome):
+    return {"logical": syndrome}
+
+def hangs(m):
+    time.sleep(600)
+"""
+MAJORITY = {"decode": "prog.py:majority", "outputs": ["logical"]}
+
+
+def outvoted(p):
+    return 3 * p * p * (1 - p) + p**3
+
+
+def test_a_function_decodes_in_both_passes_and_in_sweeps(project):
+    project.program(VOTES)
+    noisy = {"noise": {"p_meas": 0.1}, "assertions": [only("0", faults=1, noisy={"max_leakage": 0.03})]}
+    project.suite(
+        {"name": "majority", **MAJORITY, **noisy},
+        {"name": "first", **MAJORITY, **noisy, "decode": "prog.py:first"},
+        {"name": "matching", **SURFACE, **noisy, "program": "prog.py:main"},
+    )
+    result = project.shotgate("run", "--limits-only")
+    assert result.verdicts == ["pass", "fail", "pass"] * 2
+    assert [row["value"] for row in result.report["checks"][3:]] == pytest.approx([outvoted(0.1), 0.1, outvoted(0.1)])
+
+
+def test_a_decoder_that_goes_wrong_is_an_error_that_names_it(project):
+    expected = {
+        "raises": "`prog.py:raises` raised KeyError",
+        "one_row": "`prog.py:one_row` returns `logical` with the shape (2,)",
+        "broadcast": "`prog.py:broadcast` returns other tags, widths or types",
+        "overwrites": "`m`",
+        "unknown": "`prog.py:unknown` takes `syndrome`",
+        "hangs": "`prog.py:hangs`",
+    }
+    project.program(VOTES)
+    tests = ({"name": name, "decode": f"prog.py:{name}", "timeout": 5 if name == "hangs" else 300} for name in expected)
+    project.suite(*(test | {"outputs": ["logical"], "assertions": [only("0", faults=1)]} for test in tests))
+    result = project.shotgate("run")
+    assert set(result.verdicts) == {"error"}
+    assert {each["test"] for each in result.report["errors"] if expected[each["test"]] in each["message"]} == {
+        *expected
+    }
+
+
+def test_a_decoder_is_part_of_a_budget_and_decodes_recorded_shots(project):
+    project.gate(VOTES, only("0"), **MAJORITY)
+    assert project.shotgate("calibrate").code == 0
+    shots = [[["m", [0, 1, 0]]]] * 1000
+    project.write("shots.json", json.dumps(shots))
+    judge = ("judge", "suites", "--test", "t", "--results", "shots.json")
+    assert project.shotgate(*judge).verdicts == ["pass"]
+    project.edit("suites/prog.py", "sum(axis=1) > 1", "sum(axis=1) > 0")
+    assert project.shotgate(*judge).verdicts == ["fail"]
+    assert "decode" in project.shotgate("run", "--noise").error
+
+
+@pytest.mark.parametrize(("truth", "verdict"), [(3e-9, "pass"), (2e-7, "fail")])
+def test_a_limit_of_1e_8_is_decided_by_sampling(project, truth, verdict):
+    rate = math.sqrt(truth / 3)
+    check = only("0", noisy={"max_leakage": 1e-8})
+    result = project.gate(VOTES, check, **MAJORITY, noise={"p_meas": rate}, method="sampled", options=["--limits-only"])
+    row = result.report["checks"][1]
+    assert (row["verdict"], row["method"]) == (verdict, "sampled")
+    assert row["interval"][0] <= outvoted(rate) <= row["interval"][1]
+
+
+def test_a_detector_that_is_not_fixed_is_named_with_its_line(project):
+    error = project.gate(VOTES, only("0"), **SURFACE | {"program": "prog.py:unfixed"}).error
+    assert error.startswith("suites/prog.py:17: Detector 1 of `det` isn't fixed without noise")
+
+
+@pytest.mark.slow
+def test_a_hook_halves_the_distance_and_names_its_lines(project):
+    checks, noise = [only("0", faults=2)], dict.fromkeys(("p_2q", "p_meas", "p_init"), 0.001)
+    project.suite(
+        {**SURFACE, "noise": noise, "args": {"d": 5}, "matrix": {"hook": [False, True]}, "assertions": checks}
+    )
+    result = project.shotgate("run")
+    assert result.verdicts == ["pass", "fail"]
+    assert "surface.py:3" in result.report["checks"][1]["witness"]
+
+
+@pytest.mark.slow
+def test_rates_agree_with_selene_and_with_stim_on_the_exported_circuit(project):
+    import pymatching
+
+    test = {**SURFACE, "args": {"d": 3}, "noise": dict.fromkeys(("p_2q", "p_meas", "p_init"), 0.02)}
+    test["assertions"] = [only("0")]
+    project.suite({**test, "name": "bulk", "max_shots": 200_000}, {**test, "simulator": "stim", "max_shots": 3000})
+    bulk, selene = project.shotgate("estimate", "--scale", 1, "--precision", 0.02).report["estimates"]
+    project.shotgate("export", "suites", "--test", "t", "--stim", "code.stim")
+    circuit = stim.Circuit.from_file("code.stim")
+    events, flips = circuit.compile_detector_sampler(seed=1).sample(1_000_000, separate_observables=True)
+    model = circuit.detector_error_model(decompose_errors=True, approximate_disjoint_errors=True)
+    rate = (pymatching.Matching.from_detector_error_model(model).decode_batch(events) != flips).mean()
+    assert bulk["interval"][0] < rate < bulk["interval"][1] < 1.1 * rate
+    assert selene["interval"][0] < rate < selene["interval"][1] < 1.5 * rate
+
+
+def test_one_fault_may_not_move_a_distribution_past_its_limit(project):
+    source = """
+    @guppy
+    def main(turn: float) -> None:
+        q, flag = qubit(), qubit()
+        ry(q, angle(turn))
+        output("flag", measure(flag).read())
+        output("m", measure(q).read())
+    """
+    project.program(source)
+    fields = {"outputs": ["m"], "given": {"flag": "0"}, "faults": 1, "allow": 0.01}
+    rows = {"even": (0.5, 0.5), "tilted": (1 / 3, 0.75)}
+    project.suite(
+        *(
+            {"name": name, "args": {"turn": turn}, "assertions": [tvd({"0": zero, "1": 1 - zero}, **fields)]}
+            for name, (turn, zero) in rows.items()
+        )
+    )
+    even, tilted = project.shotgate("run").report["checks"]
+    assert (even["verdict"], tilted["verdict"], "takes the distance to 0.5" in tilted["witness"]) == (
+        "pass",
+        "fail",
+        True,
+    )
