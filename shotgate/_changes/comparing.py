@@ -101,7 +101,8 @@ def _compared(baseline: Baseline, found: Mapping[str, _Found]) -> ComparedTest:
     notes = [baseline.problem] if baseline.problem else found.get(name, _Found()).notes
     if not baseline.problem and has_ranges(head := baseline.head):
         values = [f"{each}={head.test.settings.args[each]}" for each in head.test.settings.for_all]
-        notes = [*notes, f"It was compared only at {', '.join(values) or 'one draw of the RNG'}."]
+        limit = f"It was compared only at {', '.join(values)}." if values else "Its circuit is that of one RNG seed."
+        notes = [*notes, limit]
     if baseline.is_new:
         return ComparedTest(test=name, status="new", notes=notes)
     if baseline.problem:

@@ -172,6 +172,11 @@ class Check(Strict, ABC):
         """Whether it limits how far the program's costs may grow since the base."""
         return False
 
+    @property
+    def share_sought(self) -> float | None:
+        """Where its `detect` is a share of the inputs or the runs, and the suite writes one: that share."""
+        return None
+
     def measured_from(self, base: BaseCosts) -> Self:
         """This check, with the base's costs to compare with."""
         return self

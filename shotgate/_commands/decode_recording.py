@@ -3,18 +3,17 @@
 import functools
 from collections import Counter
 
+from shotgate._backends.outcomes.possible_reports import coin_flips, made_up_traces
 from shotgate._budgets.contents import with_contents
 from shotgate._engine.decoders import decoder_for
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
 from shotgate._model.basis import Basis
-from shotgate._model.decoding import Decoder
 from shotgate._model.experiment import Experiment
-from shotgate._model.outcomes import Shot
-from shotgate._model.subject import Specification
+from shotgate._model.outcomes import BIT, NUMBER, Field, Shot, make_shot
+from shotgate._model.program import Program
 from shotgate._reading.decoding import decoded_weights
-from shotgate._sources.decoders import function_decoder
 from shotgate._sources.guppy.warming import warm_up
 from shotgate._suite.model import SuiteTest
 from shotgate._workers.pool import Workers
@@ -30,13 +29,21 @@ def decoded_recording(test: SuiteTest, shots: Counter[Shot], workers: Workers) -
 
 
 def _decoded(test: SuiteTest, shots: Counter[Shot]) -> Counter[Shot]:
-    decoder: Decoder | None
-    if isinstance(test.settings.decode, Specification):
-        decoder = function_decoder(test.settings.decode, test)
-    else:
-        build = Build(test=test).including([key := ProgramKey(Basis())])
-        decoder = decoder_for(build, key, Experiment(program=build.program(key)))
+    build = Build(test=test).including([key := ProgramKey(Basis())])
+    decoder = decoder_for(build, key, Experiment(program=build.program(key)))
     assert decoder is not None
     if decoder.reads(tags := {tag for shot in shots for tag, _ in shot.fields}) is None:
         raise decoder.lacking(tags)
-    return Counter(decoded_weights(shots, decoder))
+    return Counter(decoded_weights(_typed_as(build.program(key), shots), decoder))
+
+
+def _typed_as(program: Program, shots: Counter[Shot]) -> Counter[Shot]:
+    """Results don't tell a bool from a number that is 0 or 1, and NumPy adds the two differently."""
+    traces = made_up_traces(program, [b"", *coin_flips()])
+    numeric = {tag for trace in traces for tag, field in trace.shot.fields if NUMBER in field.kinds}
+
+    def typed(tag: str, field: Field) -> tuple[str, Field]:
+        is_mistaken = tag in numeric and set(field.kinds) == {BIT}
+        return make_shot([(tag, list(map(int, field.atoms)))]).fields[0] if is_mistaken else (tag, field)
+
+    return Counter({shot._replace(fields=tuple(typed(*each) for each in shot.fields)): n for shot, n in shots.items()})

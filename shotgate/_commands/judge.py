@@ -34,6 +34,7 @@ from shotgate._report.model import Problem, Report, Stage
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.budgets import Budget
 from shotgate._suite.model import Assertion, SuiteTest
+from shotgate._versions import require_supported
 from shotgate._workers.pool import Workers
 
 # NumPy deals out no more than this.
@@ -63,12 +64,15 @@ def judge_recording(plan: Plan, options: Judging, workers: Workers) -> Report:
         return report
     recording = _in_order(read_recording(options.results), options)
     _require_stated_basis(recording, options)
-    decoded = None
+    decoded, written = None, test
     if test.settings.decode:
-        # Only a decoder makes this command import Guppy.
-        from shotgate._commands.decode_recording import decoded_recording
+        test, decoded = _decoded(test, recording, options, workers)
 
-        test, decoded = decoded_recording(test, whole_shots(recording, options.results), workers)
+    @functools.cache
+    def reversed_shots() -> tuple[Recording, Counter[Shot] | None]:
+        turned = with_strings_reversed(recording)
+        return turned, decoded and _decoded(written, turned, options, workers)[1]
+
     stage: Stage = "noisy" if options.budgets else "ideal"
     usable, by_check = [], dict[str, Budget]()
     for assertion in test.assertions:
@@ -87,16 +91,16 @@ def judge_recording(plan: Plan, options: Judging, workers: Workers) -> Report:
     for assertion in usable:
         budget = by_check.get(assertion.name)
         try:
-            judged = functools.partial(_judge, test, assertion, budget, options=options, decoded=decoded)
-            finding = judged(recording)
+            judged = functools.partial(_judge, test, assertion, budget, options=options)
+            finding = judged(recording, decoded=decoded)
         except ShotgateError as error:
             report.errors.append(Problem.of(test.locate(error, assertion), test.name))
             report.checks.append(check_result(test, assertion, stage, failed=True))
         else:
             stopped = StatisticalNote(f"It stopped after {finding.shots:,} of the {total:,} shots recorded.")
             notes = [stopped] if finding.shots < total else []
-            if finding.verdict is Verdict.FAIL and decoded is None:
-                finding = _with_order_hint(finding, judged, recording, options)
+            if finding.verdict is Verdict.FAIL and has_strings(recording):
+                finding = _with_order_hint(finding, judged, reversed_shots, options)
             report.checks.append(check_result(test, assertion, stage, finding, budget=budget, notes=notes))
             report.warnings += weak_check(test, assertion, finding)
     report.warnings += blind_test(test, report.checks)
@@ -114,12 +118,26 @@ def _in_order(recording: Recording, options: Judging) -> Recording:
     return with_strings_reversed(recording)
 
 
+def _decoded(
+    test: SuiteTest, recording: Recording, options: Judging, workers: Workers
+) -> tuple[SuiteTest, Counter[Shot]]:
+    # Only a decoder makes this command import Guppy.
+    require_supported()
+    from shotgate._commands.decode_recording import decoded_recording
+
+    return decoded_recording(test, whole_shots(recording, options.results), workers)
+
+
 def _with_order_hint(
-    finding: Finding, judged: Callable[[Recording], Finding], recording: Recording, options: Judging
+    finding: Finding,
+    judged: Callable[..., Finding],
+    reversed_shots: Callable[[], tuple[Recording, Counter[Shot] | None]],
+    options: Judging,
 ) -> Finding:
     """Say so if the failure goes away with each register read from its other end."""
     with contextlib.suppress(ShotgateError):
-        if has_strings(recording) and judged(with_strings_reversed(recording)).verdict is not Verdict.FAIL:
+        recording, decoded = reversed_shots()
+        if judged(recording, decoded=decoded).verdict is not Verdict.FAIL:
             hints = {
                 "left": "It wouldn't fail with `--bit-order right`, which is how Quantinuum's H-series saves bits.",
                 "right": "It wouldn't fail with `--bit-order left`.",

@@ -34,7 +34,8 @@ def decoder_for(build: Build, key: ProgramKey, experiment: Experiment) -> Decode
     if (decode := test.settings.decode) is None:
         return None
     if isinstance(decode, Specification):
-        return _known.setdefault((test.name, test.location, decode), function_decoder(decode, test))
+        ranged = tuple(test.settings.args[name] for name in test.settings.for_all)
+        return _known.setdefault((test.name, test.location, decode, ranged), function_decoder(decode, test))
     noise = assumed_noise(test)
     decoder = _from_sinter(decode, noise, lambda: located_syndromes(build, key, experiment, decode))
     return _known.setdefault((experiment.program, experiment.basis, repr(decode), noise), decoder)

@@ -44,23 +44,25 @@ def judged_for_all(
     if not (assertions and build.own):
         return judge(build, assertions)
     try:
-        sweep = _Sweep(build, judge, min(each.alpha for each in assertions))
+        sweep = _Sweep(build, judge, assertions)
     except ShotgateError as error:
         return {each.name: Judgement(error=error, program_failed=True) for each in assertions}
     return sweep.judgements(assertions, explain=explain)
 
 
 class _Sweep:
-    def __init__(self, build: Build, judge: _Judge, alpha: float) -> None:
+    def __init__(self, build: Build, judge: _Judge, assertions: Sequence[Assertion]) -> None:
         settings, self._judge, self._notes = build.test.settings, judge, list[str]()
         self._deadline = time.monotonic() + _SHRINKING_ENDS * settings.timeout
         self._build = replace(build, variants={})
         for key, program in build.programs.items():
             if isinstance(program, Program):
                 arguments = (build.test.references[key.against] if key.against else build.test).settings.args
-                self._build.variants[key] = [(arguments, program)]
+                for fixes_draws in {False, key.form != "outcomes"}:
+                    self._build.variants[key, fixes_draws] = [(arguments, program)]
         assert build.own is not None
         self._spans = dict(self._spans_of(build.own))
+        self._share = min([_DETECT, *(each.check.share_sought or 1.0 for each in assertions)])
         self._points, self._drawn = every_point(self._spans) or [], 0
         if not self._points:
             if settings.method == "exact":
@@ -69,9 +71,13 @@ class _Sweep:
                     help=f"Use `method: auto`, or ranges of at most {MOST_TRIED_WHOLE} whole numbers.",
                     field=("method",),
                 )
-            self._drawn = draws_needed(_DETECT, alpha / 2)
+            self._drawn = draws_needed(self._share, min(each.alpha for each in assertions) / 2)
             points = edge_points(self._spans) + random_points(self._spans, self._drawn, build.test.seed_for("for all"))
             self._points = list({tuple(each.values()): each for each in points}.values())
+        self._count = len(self._points)
+        if DRAW in self._spans and any(key.form == "outcomes" for key in build.programs):
+            # A limit that holds on every draw holds on them all together, where shots can find a far rarer bug.
+            self._points.append({name: settings.args[name] for name in settings.for_all})
 
     def _spans_of(self, program: Program) -> Iterator[tuple[str, Span]]:
         for name, its in self._build.test.settings.for_all.items():
@@ -86,7 +92,7 @@ class _Sweep:
             else:
                 message = f"`{name}` is a whole number, and its range has none."
                 raise ShotgateError(message, help="Correct the range.", field=("for_all", name))
-        if DRAW in program.arguments:
+        if DRAW in program.arguments and not self._build.substitute:
             yield DRAW, _SEEDS
 
     def _is_whole(self, name: str, its: Range, program: Program) -> bool:
@@ -106,8 +112,8 @@ class _Sweep:
     def _at(self, point: Point, assertions: Sequence[Assertion]) -> dict[str, Judgement]:
         def here(assertion: Assertion) -> Assertion:
             check = assertion.check
-            # The base's costs are those of its first draw.
-            check = check.measured_from("unchanged") if check.compares_with_base and point.get(DRAW) else check
+            # The base's costs are those of all its draws together.
+            check = check.measured_from("unchanged") if check.compares_with_base and DRAW in point else check
             return replace(assertion, check=check, alpha=assertion.alpha / len(self._points))
 
         with inside.pulse().doing(f"the test at {_text(point)}"):
@@ -149,7 +155,7 @@ class _Sweep:
             judged = tried.get(_text(other))
             return bool(judged and judged.finding and judged.finding.verdict is Verdict.FAIL)
 
-        if shrinks and fails(point):
+        if shrinks and point.keys() == self._spans.keys() and fails(point):
             point = shrunk(point, self._spans, fails)
         found = tried[_text(point)] or found
         assert found.finding is not None
@@ -160,7 +166,9 @@ class _Sweep:
     def _pass(self, assertion: Assertion, passes: Sequence[Judgement]) -> Judgement:
         """The nearest that it came to failing, with what holds for all the values."""
         findings = [each.finding for each in passes if each.finding]
-        place = max(range(len(findings)), key=lambda index: findings[index].distance or 0.0)
+        place = max(
+            range(len(findings)), key=lambda index: (not findings[index].exact, findings[index].distance or 0.0)
+        )
         worst, sampled = findings[place], [each for each in findings if not each.exact]
         alphas = [each.alpha for each in findings]
         finding = replace(
@@ -168,7 +176,8 @@ class _Sweep:
             exact=not (sampled or self._drawn),
             bounded=not self._drawn and bool(sampled) and all(each.bounded for each in sampled),
             probed=not self._drawn and not sampled and any(each.probed for each in findings),
-            detect=max([each.detect or 0.0 for each in sampled], default=_DETECT if self._drawn else worst.detect),
+            detect=max([each.detect or 0.0 for each in sampled], default=self._share if self._drawn else worst.detect),
+            interval=None if self._drawn and not sampled else worst.interval,
             shots=sum(each.shots for each in findings) or (len(findings) if self._drawn else 0),
             alpha=None if None in alphas else assertion.alpha if any(alphas) else 0.0,
             would_pass=functools.reduce(frozenset.intersection, (each.would_pass for each in findings)),
@@ -182,14 +191,17 @@ class _Sweep:
     def _coverage(self, alpha: float) -> str:
         names = ", ".join("the RNG's seed" if name == DRAW else f"`{name}`" for name in self._spans)
         if not self._drawn:
-            return f"All {len(self._points):,} values of {names} were tried."
+            return f"All {self._count:,} values of {names} were tried."
         return (
-            f"{len(self._points):,} values of {names} were tried: edge values, and {self._drawn:,} random draws. "
-            f"A bug at {100 * _DETECT:g}% of the values passes with a chance of at most {alpha:g}."
+            f"{self._count:,} values of {names} were tried: edge values, and {self._drawn:,} random draws. "
+            f"A bug at {100 * self._share:g}% of the values passes with a chance of at most {alpha:g}."
         )
 
 
 def _text(point: Point) -> str:
     """The values as a witness gives them."""
     written = {name: int(value) if value % 1 == 0 else value for name, value in point.items()}
-    return ", ".join(f"{'RNG seed' if name == DRAW else name}={value}" for name, value in written.items())
+    return (
+        ", ".join(f"{'RNG seed' if name == DRAW else name}={value}" for name, value in written.items())
+        or "all the RNG's draws together"
+    )

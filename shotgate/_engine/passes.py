@@ -21,7 +21,6 @@ from shotgate._engine.weakness import blind_test, weak_check
 from shotgate._errors import NoBasis, ShotgateError, UncertainReadout
 from shotgate._model.experiment import Need
 from shotgate._model.finding import Finding
-from shotgate._model.program import DRAW
 from shotgate._report.model import CheckResult, Problem
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import Assertion
@@ -135,7 +134,5 @@ def _noise_notes(job: Pass, assertion: Assertion, judgement: Judgement) -> Itera
         yield from filter(None, [growth(budget.operations, typical_counts(program))])
     if failed and budget:
         yield "If the change is intended, accept it with `shotgate calibrate`."
-    if job.stage == "noisy" and job.build.own and DRAW in job.build.own.arguments:
-        yield "The noisy pass is of one draw of the RNG."
     if job.stage == "noisy":
         yield from filter(None, [note_on(job.test.settings.noise)])

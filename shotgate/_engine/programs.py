@@ -102,10 +102,11 @@ class Build:
             return compiled()
         ranges = (self.test.references[against] if against else self.test).settings.for_all
         values = {name: value for name, value in self.values.items() if name in ranges or name == DRAW}
-        for earlier, program in self.variants.setdefault(key, []):
+        known = self.variants.setdefault((key, DRAW in values), [])
+        for earlier, program in known:
             if all(name in (DRAW, *program.free_arguments) or earlier[name] == values[name] for name in values):
                 return program.given(values)
-        self.variants[key].append((values, program := compiled()))
+        known.append((values, program := compiled()))
         return program.given(values)
 
     def request(self, key: ProgramKey, *, is_reference: bool = False) -> Request:
@@ -119,6 +120,7 @@ class Build:
         return replace(
             request,
             form=key.form,
+            fixes_draws=DRAW in (self.values or ()),
             wanted_elsewhere=wanted,
             wanted_by_states=functools.partial(wanted, "inputs"),
             state_of=functools.partial(starting_state, test),

@@ -108,7 +108,8 @@ def choose_tags(view: OutcomeView, evidence: Outcomes) -> tuple[str, ...]:
     keys = view.keys
     fallbacks: list[tuple[bool, tuple[str, ...]]] = []
     for found, shots in _candidates(evidence):
-        tags = tuple(sorted(found, key=natural_order))
+        # An Option that is never seen to hold its qubits has them all the same.
+        tags = tuple(sorted(found and {*found, *evidence.possible.certain_tags}, key=natural_order))
         shapes = shapes_of(shots, tags)
         fits = [any(parse_key(key, shape, gaps=True) for shape in shapes) for key in keys]
         if tags and all(fits):

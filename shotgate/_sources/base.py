@@ -54,6 +54,8 @@ class Request:
     # Whether it is one of many that may differ only in their angles, as the rows of a matrix do.
     has_siblings: bool = False
     form: Form = "outcomes"
+    # Whether an RNG parameter draws the same in every shot. In a form other than `outcomes` it always does.
+    fixes_draws: bool = False
     # For a subroutine that another is compared with: that one's registers, whose widths it takes.
     like: tuple[Register, ...] | None = None
     # The state that `inputs` gives a register, with its first qubit as the highest bit of an index.

@@ -14,13 +14,14 @@ from guppylang.optimizer import OptimizerInstance
 from pytket.circuit import Circuit
 
 from shotgate._checks.base import Check
-from shotgate._checks.specifications import is_written
+from shotgate._checks.specifications import called, is_written, keyword_names
 from shotgate._checks.states.pauli_sums import read_terms
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import absolute, read_limited, shown
 from shotgate._model.subject import Specification
+from shotgate._sources.guppy import upstream
 from shotgate._sources.guppy.importing import fresh_imports
-from shotgate._sources.guppy.loading import loaded, source_function
+from shotgate._sources.guppy.loading import loaded
 from shotgate._sources.guppy.user_errors import user_errors
 from shotgate._suite.cases import cases_in
 from shotgate._suite.entries import parse_program
@@ -135,11 +136,25 @@ def arguments_wanted(test: SuiteTest, only: str | None = None) -> set[str]:
             continue
         try:
             with opened(specification, key, test) as found:
-                if function := source_function(found) if key == "inputs" and is_guppy(found) else None:
-                    names.update(inspect.signature(function).parameters)
+                if key == "inputs":
+                    names |= _taken_by_state(found, test.settings.args)
                 elif callable(found) and not is_guppy(found):
                     names.update(inspect.signature(found).parameters)
         except ShotgateError:
             # Whatever uses it will report why, and no argument is to blame.
             names.update(test.settings.args)
     return names
+
+
+def _taken_by_state(found: object, arguments: Mapping[str, Any]) -> set[str]:
+    """Every argument that a starting state may depend on."""
+    if isinstance(found, Circuit):
+        return set(map(str, found.free_symbols()))
+    if isinstance(found, GuppyFunctionDefinition) and not upstream.overloads(found):
+        parameters = upstream.signature(found).parameters
+        return {name for each in parameters for name in (each.name, *each.shape.open_lengths())}
+    if is_guppy(found):
+        return set(arguments)
+    if not callable(found):
+        return set()
+    return {*keyword_names(found, arguments, "inputs"), *_taken_by_state(called(found, "inputs", arguments), arguments)}

@@ -109,6 +109,21 @@ def test_a_decoder_is_part_of_a_budget_and_decodes_recorded_shots(project):
     assert "decode" in project.shotgate("run", "--noise").error
 
 
+def test_a_recorded_number_that_is_0_or_1_stays_a_number(project):
+    source = """
+    @guppy
+    def main() -> None:
+        output("n", int(measure(qubit()).read()))
+
+    def doubled(n):
+        return {"large": n + n > 1}
+    """
+    project.program(source)
+    project.suite({"decode": "prog.py:doubled", "outputs": ["large"], "assertions": [only("0")]})
+    project.write("shots.json", json.dumps([[["n", 1]]] * 1000))
+    assert project.shotgate("judge", "suites", "--test", "t", "--results", "shots.json").verdicts == ["fail"]
+
+
 @pytest.mark.parametrize(("truth", "verdict"), [(3e-9, "pass"), (2e-7, "fail")])
 def test_a_limit_of_1e_8_is_decided_by_sampling(project, truth, verdict):
     rate = math.sqrt(truth / 3)

@@ -104,6 +104,30 @@ def test_a_factorys_parameter_is_real_unless_it_is_declared_whole_or_must_be(pro
     assert (result.verdicts, result.report["checks"][0]["witness"]) == (["fail", "pass", "pass"], "turn=0.5")
 
 
+@pytest.mark.slow
+def test_a_decoder_and_a_starting_state_follow_the_values(project):
+    source = """
+    @guppy
+    def main(q: qubit, k: int) -> None:
+        x(q)
+
+    def start(**arguments):
+        return [1 - arguments["k"], arguments["k"]]
+
+    def unexpected(q, k):
+        return {"wrong": q[:, 0] != k}
+    """
+    project.program(source)
+    ranged = {"for_all": {"k": {"min": 0, "max": 1}}, "assertions": [only("0")]}
+    project.suite(
+        {"name": "state", "inputs": {"q": "prog.py:start"}, **ranged},
+        {"name": "decoder", "decode": "prog.py:unexpected", "outputs": ["wrong"], "args": {"k": 1}, **ranged},
+    )
+    assert [(row["verdict"], row["witness"]) for row in project.shotgate("run").report["checks"]] == [
+        ("fail", "k=0")
+    ] * 2
+
+
 @pytest.mark.parametrize(
     ("settings", "check", "message"),
     [

@@ -63,6 +63,26 @@ def twirled(q: qubit, rng: RNG, slips: bool) -> None:
         z(q)
 
 @guppy
+def seldom(q: qubit, rng: RNG) -> None:
+    if rng.random_int_bounded(2000) == 7:
+        x(q)
+
+@guppy
+def by_float(q: qubit, k: float) -> None:
+    h(q)
+
+@guppy
+def by_int(q: qubit, k: int) -> None:
+    x(q)
+
+@guppy.overload(by_float, by_int)
+def by_either() -> None: ...
+
+@guppy
+def never() -> Option[qubit]:
+    return nothing()
+
+@guppy
 def minus(m: qubit) -> None:
     x(m); h(m)
 
@@ -126,6 +146,8 @@ def test_overloads_generic_arguments_and_returned_values(project):
         flip__both={"registers": {"q": 1}, "assertions": [FLIPS]},
         apply={"registers": {"q": 2}, "args": {"f": "prog.py:flip_all"}, "assertions": [FLIPS]},
         halves={"args": {"k": 7, "turn": 0.5}, "assertions": [only("3 1", outputs=["result"])]},
+        by_either={"args": {"k": 1}, "assertions": [only("0", basis="X")]},
+        never={"assertions": [only("0")]},
         chatty={"assertions": [only("3")]},
         maybe={
             "assertions": [
@@ -136,7 +158,8 @@ def test_overloads_generic_arguments_and_returned_values(project):
     )
     assert "More than one variant of `flip` fits" in found["flip__both"]
     assert "flip_all(q: array[qubit, n])" in found.pop("flip__both")
-    assert found == dict.fromkeys(("flip", "apply", "halves", "chatty"), "pass;") | {"maybe": "pass;pass;"}
+    assert not found.pop("never").startswith("pass")
+    assert found == dict.fromkeys(("flip", "apply", "halves", "by_either", "chatty"), "pass;") | {"maybe": "pass;pass;"}
 
 
 def test_a_refused_form_gets_a_wrapper_that_runs(project):
@@ -152,8 +175,9 @@ def test_a_check_holds_on_every_draw_of_an_rng(project):
         twirled={"args": {"slips": False}, "assertions": [check]},
         twirled__slips={"args": {"slips": True}, "assertions": [check]},
         twirled__outcomes={"args": {"slips": True}, "assertions": [only("0", basis="X")]},
+        seldom={"assertions": [only("0", max_leakage=1e-5)]},
     )
-    assert found.pop("twirled") == "pass;"
+    assert (found.pop("twirled"), found.pop("seldom")[:4]) == ("pass;", "fail")
     assert [text.startswith("fail RNG seed=") for text in found.values()] == [True, True]
 
 
@@ -239,6 +263,7 @@ def test_every_form_of_terms_means_the_same(written):
         ({"Z0": 1, "XXII": 1}, "not a sparse term"),
         ({((-1, "Z"),): 1}, "not a product of Paulis"),
         (pytket_operator(Qubit("a", 0), Qubit("c", 0)), "aren't among those read"),
+        (pytket_operator(Qubit("b", 0), Qubit("b", 2)), "aren't among those read"),
     ],
 )
 def test_terms_that_are_ambiguous_are_refused(written, message):

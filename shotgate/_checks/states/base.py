@@ -39,6 +39,10 @@ class QubitCheck(Check):
     @abstractmethod
     def _judge(self, program: Registers, subject: Subject, context: Context) -> Finding: ...
 
+    @property
+    def share_sought(self) -> float | None:
+        return self.detect
+
     def needs(self, context: Context) -> Sequence[Need]:
         return [NeedRegisters()]
 

@@ -50,6 +50,10 @@ class Observable(OneStateCheck):
     tolerance: NonNegative | None = None
     """How far from `equals` is allowed."""
 
+    @property
+    def share_sought(self) -> None:
+        return None
+
     def _validate_thresholds(self) -> None:
         if self.equals is not None and self.tolerance is None and self.allow is None:
             message = "`equals` needs a `tolerance`, in the observable's own units."

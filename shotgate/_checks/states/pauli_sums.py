@@ -111,10 +111,12 @@ def _laid_out(keys: Sequence[object], registers: Sequence[Register], width: int 
         sizes[name] = max(sizes.get(name, 0), index + 1)
     where = places(registers)
     if not all(size <= len(where.get(name, ())) for name, size in sizes.items()):
-        if len(sizes) > 1 and width is not None:
+        # pytket's default register may stand for all the qubits, and so may any one if the program has no names.
+        is_flat = len(sizes) == 1 and (sizes.keys() <= {"", "q"} or not any(each.borrowed for each in registers))
+        if width is not None and not is_flat:
             raise ShotgateError(
-                f"`terms` is on the registers {', '.join(sizes)}, which aren't among those read, or are wider.",
-                help="Name them as the program does, or number all the qubits in one register.",
+                f"`terms` has qubits in {', '.join(f'`{name}`' for name in sizes)} that aren't among those read.",
+                help="Name them as the program does, or number all the qubits in the register `q`.",
                 field=("terms",),
             )
         where = places(Register(name, size) for name, size in sizes.items())

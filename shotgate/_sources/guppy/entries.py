@@ -75,7 +75,7 @@ def _variants(function: GuppyFunction) -> list[GuppyFunction]:
 
 def _overloaded_entry(function: GuppyFunction, arguments: Mapping[str, Any], request: Request) -> Entry:
     """That of the one variant which the test fits."""
-    fitting, listed = list[Entry](), list[str]()
+    fitting, listed = dict[tuple[object, ...], Entry](), list[str]()
     for variant in _variants(function):
         parameters = upstream.signature(variant).parameters
         written = ", ".join(f"{each.name}: {each.shape.text}" for each in parameters)
@@ -84,16 +84,14 @@ def _overloaded_entry(function: GuppyFunction, arguments: Mapping[str, Any], req
             for name, shape, *_ in parameters:
                 if shape.is_plain:
                     Literals().written(shape, request.settings.args.get(name), (name,))
-            fitting.append(entry)
+            # Of those with the same registers, Guppy would call the first.
+            fitting.setdefault(tuple(each.shape.text for each in parameters if each.shape.has_qubits), entry)
             outcome = "It fits."
         except ShotgateError as error:
             outcome = error.message
         listed.append(f"  {upstream.definition_name(variant)}({written}): {outcome}")
-    # A whole number fits a float too, but it is an int that it stands for.
-    whole = {name for name, value in arguments.items() if isinstance(value, int)} - request.settings.for_all.keys()
-    closest = [each for each in fitting if not whole & each.known["real_arguments"]] or fitting
-    if len(closest) == 1:
-        return closest[0]
+    if len(fitting) == 1:
+        return next(iter(fitting.values()))
     lead = "More than one variant" if fitting else "No variant"
     raise ShotgateError(
         "\n".join([f"{lead} of `{upstream.definition_name(function)}` fits `registers` and `args`:", *listed]),
@@ -106,7 +104,8 @@ def _call(
     function: GuppyFunction, signature: Signature, values: Mapping[str, Any], at_run_time: set[str], request: Request
 ) -> Call:
     literals = Literals(values, functools.partial(_look_up, folder=request.ref.folder))
-    return Call(function, signature.parameters, signature.output, literals, at_run_time)
+    by_shot = request.form == "outcomes" and not request.fixes_draws
+    return Call(function, signature.parameters, signature.output, literals, at_run_time, by_shot)
 
 
 def _run_time_arguments(call: Call) -> dict[str, Any]:

@@ -26,6 +26,8 @@ class Call(NamedTuple):
     literals: Literals
     # The parameters whose values the entrypoint is given, so that they aren't compiled in.
     at_run_time: Collection[str]
+    # Whether an RNG is seeded afresh in each shot.
+    draws_by_shot: bool
 
 
 class Lending(NamedTuple):
@@ -43,7 +45,7 @@ def _arguments(body: Body, call: Call) -> tuple[dict[str, str], dict[str, list[Q
     for name, shape, owned, comptime in call.parameters:
         value = call.literals.arguments.get(name)
         if shape.text == RNG:
-            values[name] = body.generator(owned=owned)
+            values[name] = body.generator(owned=owned, by_shot=call.draws_by_shot)
         elif name in call.at_run_time:
             values[name] = call.literals.read_at_run_time(name, shape)
         elif comptime:

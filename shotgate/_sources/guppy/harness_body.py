@@ -9,7 +9,7 @@ from guppylang import guppy
 from guppylang.defs import GuppyFunctionDefinition
 from guppylang.std import builtins, quantum
 from guppylang.std.debug import state_output
-from guppylang.std.qsystem import random
+from guppylang.std.qsystem import random, utils
 
 from shotgate._model.lines import GENERATED_FILE
 from shotgate._model.program import DRAW
@@ -27,7 +27,7 @@ _NAMES = {
     # Guppy knows these by their names.
     **{name: getattr(builtins, name) for name in ("array", "comptime", "control", "nat")},
     **{"__name__": "shotgate_read_out", "_guppy": guppy, "_output": builtins.output, "_state_output": state_output},
-    **{"_rotate_as_chosen": rotate_as_chosen, "_RNG": random.RNG},
+    **{"_rotate_as_chosen": rotate_as_chosen, "_RNG": random.RNG, "_shot_number": utils.get_current_shot},
 }
 _REPORTABLE = ("bool", "int", "nat", "float")
 _serial = itertools.count()
@@ -73,10 +73,10 @@ class Body:
         yield
         self.lines[first:] = [f"    {line}" for line in self.lines[first:]]
 
-    def generator(self, *, owned: bool) -> str:
+    def generator(self, *, owned: bool, by_shot: bool) -> str:
         """A variable that holds an RNG. Each has a seed of its own, which a run-time argument decides."""
         self.literals.at_run_time[DRAW] = "int"
-        name = self.assign(f"_RNG({DRAW} + {len(self.lines) << 32})")
+        name = self.assign(f"_RNG({DRAW} + {len(self.lines) << 40}{' + _shot_number()' * by_shot})")
         self._generators += [] if owned else [name]
         return name
 
