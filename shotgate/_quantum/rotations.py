@@ -39,7 +39,7 @@ class Rotation(NamedTuple):
 
     def inverse(self) -> "Rotation":
         """The one that undoes it."""
-        return self._replace(angle=-self.angle)
+        return Rotation(self.x, self.z, -self.angle, self.origins)
 
 
 @functools.lru_cache(maxsize=2**16)
