@@ -21,6 +21,7 @@ from shotgate._authoring.snapshots import Fields, snapshot_key
 from shotgate._authoring.writing import to_yaml
 from shotgate._checks.base import Check
 from shotgate._checks.outcomes.base import OutcomeCheck
+from shotgate._engine.for_all import has_ranges
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
@@ -40,6 +41,7 @@ from shotgate._workers.pool import Workers
 _OUTCOMES, _MARKED = ProgramKey(Basis()), ProgramKey(Basis(), form="marked")
 # The most bases that a survivor is run in, of those in which its state is known to differ.
 _BASES_RUN = 2
+_AT_ONE_VALUE = "It passed at every value tried. Its state is the original's at one of them, and may differ at others."
 
 
 @dataclass(kw_only=True)
@@ -293,6 +295,8 @@ def _explain(result: MutantResult, cases: Sequence[_Survivor]) -> None:
         bases = f" No difference was found in the bases {', '.join(result.bases_tried)}." if result.bases_tried else ""
         obstacle = next(each.obstacle for each in found if not each.same)
         verdict, message = "undistinguished", f"Its state couldn't be compared with the original's. {obstacle}{bases}"
+    elif any(has_ranges(case.build) for case in cases):
+        verdict, message = "undistinguished", _AT_ONE_VALUE
     elif all(each.same_circuits for each in found):
         verdict, message = "untested", "It changes no operation on any path that this test's input takes."
     elif isinstance(bug, GeneratedBug) and bug.mutation.removes:

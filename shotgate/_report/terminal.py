@@ -97,6 +97,15 @@ def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequenc
         console.print(text, soft_wrap=True)
 
 
+def _print_changes(console: Console, report: Report) -> None:
+    """Notes are sentences, which in a cell would push the figures off the screen."""
+    rows = list(change_wording.change_rows(report))
+    print_table(console, change_wording.CHANGE_COLUMNS, (row for row in rows if any(row[2:])))
+    for test, note, *figures in rows:
+        if not any(figures):
+            console.print(Text(wording.printable(f"{test}: {note}").replace("\n", " ")), soft_wrap=True)
+
+
 def _brief_cells(check: CheckResult, others: int) -> list[str]:
     result = " ".join(check.notes) if check.verdict == "skipped" else wording.result(check)
     words = [check.verdict.upper(), check.test, check.name + _and_more(others), check.stage, wording.effort(check)]
@@ -178,7 +187,7 @@ def print_report(report: Report, console: Console, *, verbose: bool = False) -> 
         console.print(block, soft_wrap=True)
     if report.base:
         console.print(f"\n{change_wording.changes_headline(report)}", soft_wrap=True)
-        print_table(console, change_wording.CHANGE_COLUMNS, change_wording.change_rows(report))
+        _print_changes(console, report)
     for remedy, caught in best_remedies(report) if report.command == "mutate" else ():
         title = f"to the assertions of {remedy.test}, to catch {wording.plural(caught, 'missed mutant')}:"
         console.print(_block("ADD", title, wording.printable(remedy.pasteable(_MARGIN))), soft_wrap=True)

@@ -118,10 +118,14 @@ def measured(check: CheckResult) -> str:
     """The quantity that the check is about, with its interval and its limits. Empty if that is just the distance."""
     if check.value is None or check.quantity in (None, "distance"):
         return ""
-    text = f"{check.quantity} {number(check.value)}"
+    written = {limit for limit in check.value_limits if limit is not None}
+    # A tight tolerance, or a near miss, would otherwise print as the same number twice.
+    distinct = written if check.verdict == "pass" else written | {check.value}
+    spelt = number if len(set(map(number, distinct))) == len(distinct) else "{:.12g}".format
+    text = f"{check.quantity} {spelt(check.value)}"
     if check.value_interval:
-        text += f" ({' to '.join(map(number, check.value_interval))})"
-    limits = [number(limit) for limit in check.value_limits if limit is not None]
+        text += f" ({' to '.join(map(spelt, check.value_interval))})"
+    limits = [spelt(limit) for limit in check.value_limits if limit is not None]
     return f"{text}, {'limits' if len(limits) == 2 else 'limit'} {' to '.join(limits)}" if limits else text
 
 

@@ -46,6 +46,8 @@ class Span:
             near += [sign * (2**bits + step) for bits in range(63) for step in (-1, 0, 1) for sign in (1, -1)]
         else:
             near = [nearest + quarters / 4 for quarters in range(-_MOST_EDGES, _MOST_EDGES + 1)]
+            # Code often drops a small angle, and few fair draws are that small.
+            near += [nearest + sign * small for small in (0.001, 0.125) for sign in (1, -1)]
         inside = sorted({each for each in near if self.low <= each <= self.high}, key=lambda each: abs(each - nearest))
         return sorted({*inside[: _MOST_EDGES - 2], *map(self.typed, (self.low, self.high))}, key=simplicity)
 

@@ -1,5 +1,9 @@
 """Clifford programs that are far too wide for amplitudes."""
 
+from shotgate._backends import choosing
+from shotgate._backends.states.registers import CompiledRegisters
+from shotgate._backends.states.stabilizers import Stabilizers
+
 WIDTH = 56
 GHZ = f"""
 @guppy
@@ -46,3 +50,35 @@ def test_inputs_tags_and_conditions_on_a_wide_subroutine(project):
     assert [(row["method"], row["accepted"]) for row in result.report["checks"]] == [("exact", 0.5)] * 2 + [
         ("exact", None)
     ]
+
+
+TAGGED = """
+    from guppylang.std.builtins import panic
+    from guppylang.std.debug import state_output
+    from guppylang.std.quantum import discard_array, reset
+    @guppy
+    def main() -> None:
+        qs = array(qubit() for _ in range(40))
+        h(qs[0])
+        for i in range(39):
+            cx(qs[i], qs[i + 1])
+        state_output("ghz", qs)
+        {}
+        discard_array(qs)
+"""
+
+
+def test_a_panic_after_a_wide_tagged_state_is_an_error(project):
+    source = TAGGED.format('if project_z(qs[0]).read(): panic("late")')
+    result = project.gate(source, {"type": "state", "tag": "ghz", "stabilizers": ["X" * 40]})
+    assert result.verdicts == ["error"]
+    assert "late" in result.report["errors"][0]["message"]
+
+
+def test_a_tagged_state_is_not_exact_given_a_result_that_a_reset_decides(project, monkeypatch):
+    # The others would take a minute to find that it is too wide for them.
+    monkeypatch.setattr(choosing, "BACKENDS", [CompiledRegisters(), Stabilizers()])
+    source = TAGGED.format('reset(qs[0]); output("m", project_z(qs[1]).read())')
+    result = project.gate(source, {"type": "state", "tag": "ghz", "given": {"m": 1}, "stabilizers": ["X" * 40]})
+    assert result.verdicts == ["error"]
+    assert "resets a qubit that is in superposition" in result.report["errors"][0]["message"]

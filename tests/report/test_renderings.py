@@ -6,6 +6,7 @@ from shotgate._report.junit import render_junit
 from shotgate._report.markdown import render_markdown
 from shotgate._report.model import MutantResult, Report
 from shotgate._report.terminal import make_console, print_report
+from shotgate._report.wording import measured
 from tests.report.samples import check, hostile_report
 
 
@@ -63,3 +64,12 @@ def test_a_long_run_lists_only_what_did_not_pass_and_keeps_every_note_of_a_failu
     failed = check("bad", "fail", notes=["p = 0."], asides=["p = 0."])
     output = printed(capsys, Report(checks=[check("good")] * 100 + [failed]))
     assert [text in output for text in ("good", "bad", "p = 0.", "100 checks passed")] == [False, True, True, True]
+
+
+def test_numbers_that_decide_a_verdict_never_print_alike():
+    def text(verdict, value, limits):
+        return measured(check(verdict=verdict, quantity="mean", value=value, value_limits=limits))
+
+    assert text("pass", 0.425491, (0.42549, 0.425492)) == "mean 0.425491, limits 0.42549 to 0.425492"
+    assert text("fail", 0.500001, (None, 0.5)) == "mean 0.500001, limit 0.5"
+    assert text("pass", 0.123456, (0.1, 0.2)) == "mean 0.1235, limits 0.1 to 0.2"

@@ -22,6 +22,8 @@ def main(q: qubit, turn: float, kind: int) -> None:
         turn = 0.0
     elif kind == 4 and turn == -2.0:
         panic("no")
+    elif kind == 5 and turn > -0.005 and turn < 0.005:
+        turn = 0.0
     ry(q, angle(turn))
 
 @guppy
@@ -51,14 +53,24 @@ TURNS = {"turn": {"min": -4, "max": 4}}
 def test_an_angle_that_is_wrong_somewhere_fails_at_its_simplest_value(project):
     project.program(ROTATION)
     check = {"type": "unitary", "expected": "prog.py:matrix"}
-    project.suite({"for_all": TURNS, "matrix": {"kind": [0, 1, 2, 3, 4]}, "assertions": [check]})
+    project.suite({"for_all": TURNS, "matrix": {"kind": [0, 1, 2, 3, 5, 4]}, "assertions": [check]})
     result = project.shotgate("run", "--strict")
     right, *wrong, _ = result.report["checks"]
-    assert result.verdicts == ["pass", "fail", "fail", "fail", "error"]
+    assert result.verdicts == ["pass", "fail", "fail", "fail", "fail", "error"]
     assert (right["method"], right["ruled_out"], right["miss"]) == ("sampled", 0.05, 0.001)
     assert [row["witness"].partition(":")[0] for row in wrong[:2]] == ["turn=-0.5", "turn=2"]
     assert wrong[2]["witness"].partition(":")[0] in ("turn=2.3", "turn=2.4", "turn=2.6", "turn=2.7")
+    assert wrong[3]["witness"].startswith("turn=0.001:")
     assert ("(at turn=-2)" in result.error, result.report["warnings"]) == (True, [])
+
+
+@pytest.mark.slow
+def test_a_mutant_that_is_the_same_at_one_value_is_not_called_the_same(project):
+    mutant = {"name": "lone", "replace": "turn == -2.0", "with": "turn == -1.0"}
+    check = {"type": "unitary", "expected": "prog.py:matrix"}
+    settings = {"for_all": TURNS, "args": {"kind": 0}, "mutants": [mutant]}
+    result = project.gate(ROTATION, check, options=["--verify-mutants"], **settings)
+    assert "may differ at others" in result.report["mutants"][0]["message"]
 
 
 @pytest.mark.slow

@@ -168,8 +168,15 @@ QASM = 'OPENQASM 2.0; include "qelib1.inc"; qreg q[4];'
         ),
         ("t q[0]; cx q[0],q[1];", "t q[3]; cx q[3],q[2];", {}, "fail", "qubits reversed"),
         ("h q[0]; cx q[0],q[1];\nz q[1];", "h q[0]; cx q[0],q[1];", {}, "fail", "a.qasm:2"),
+        (
+            "h q[0]; t q[0]; cx q[0],q[1]; t q[1];\nx q[1];",
+            "s q[0]; sx q[0]; s q[0]; t q[0]; cx q[0],q[1]; t q[1];",
+            {},
+            "fail",
+            "on q1 at the end",
+        ),
     ],
-    ids=["ancilla", "dirty ancilla", "reversed", "sign"],
+    ids=["ancilla", "dirty ancilla", "reversed", "sign", "last gate"],
 )
 def test_circuit_files(project, program, other, fields, verdict, words):
     project.write("suites/a.qasm", QASM + program)

@@ -33,7 +33,9 @@ def first_difference(pair: Pair, remainders: Sequence[Remainder], names: Sequenc
         sentences = [f"{_size(each)}, from {_places(pair, each.origins, names)}" for each in left]
         lead = "One rotation is left" if len(left) == 1 else f"{len(left)} rotations are left"
         return Difference(f"{lead}: {'; '.join(sentences)}.", _line(pair, left[0].origins))
-    if not left and len(remainders) > 1 and 0 < len(qubits := remainders[1].changed) <= _FEW_LEFT:
+    from_start = remainders[1:2]
+    waiting = [rotation for each in from_start for rotation in (*each.rotations, *each.set_aside)]
+    if from_start and not (left and waiting) and 0 < len(qubits := from_start[0].changed) <= _FEW_LEFT:
         # Clifford gates can be rewritten beyond recognition, and the qubits that end differently say more.
         lasts = (
             [(number, index) for index, gate in side.gates if set(gate.wires) & set(qubits)][-1:]
@@ -46,13 +48,7 @@ def first_difference(pair: Pair, remainders: Sequence[Remainder], names: Sequenc
         return Difference(text, _line(pair, last))
     origins, matched = _first_unlike(pair)
     # Cancelling from the start leaves each circuit's rotations from where they first differ.
-    waiting = [
-        origin
-        for each in remainders[1:2]
-        for rotation in (*each.rotations, *each.set_aside)
-        for origin in rotation.origins
-    ]
-    firsts = tuple(sorted(dict(sorted(waiting, reverse=True)).items()))
+    firsts = tuple(sorted(dict(sorted((origin for each in waiting for origin in each.origins), reverse=True)).items()))
     if firsts and (closest.cliffords_cancel or 2 * matched < firsts[0][1]):
         origins = firsts
     if not origins:
