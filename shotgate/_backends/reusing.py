@@ -17,7 +17,7 @@ from shotgate._selene.evidence_keys import key_of
 from shotgate._selene.reuse import keep, recall
 
 # A function of a question's, with the arguments of one call.
-type _Call = tuple[str, tuple[Hashable, ...]]
+type _MethodCall = tuple[str, tuple[Hashable, ...]]
 
 # For each backend that resumes, on each experiment: its tries so far, and those of them that the cache answered.
 _tries: defaultdict[str | None, tuple[list[object], list[Callable[[], object]]]] = defaultdict(lambda: ([], []))
@@ -36,7 +36,7 @@ def answered[Question, Answer](
     """
     fields = dataclasses.fields(question) if dataclasses.is_dataclass(question) else ()
     functions = {each.name: value for each in fields if callable(value := getattr(question, each.name))}
-    results: dict[_Call, object] = {}
+    results: dict[_MethodCall, object] = {}
 
     def called(name: str, *arguments: Hashable) -> object:
         if (name, arguments) not in results:

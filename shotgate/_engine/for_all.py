@@ -28,7 +28,7 @@ _SEEDS = Span(0, 2**31 - 1, is_whole=True, is_ordered=False)
 # A failure is in hand by then, so shrinking stops at this share of the timeout.
 _SHRINKING_ENDS = 0.7
 
-type _Judge = Callable[[Build, Sequence[Assertion]], dict[str, Judgement]]
+type _JudgeBuild = Callable[[Build, Sequence[Assertion]], dict[str, Judgement]]
 
 
 def has_ranges(build: Build) -> bool:
@@ -37,7 +37,7 @@ def has_ranges(build: Build) -> bool:
 
 
 def judged_for_all(
-    build: Build, assertions: Sequence[Assertion], judge: _Judge, *, explain: bool
+    build: Build, assertions: Sequence[Assertion], judge: _JudgeBuild, *, explain: bool
 ) -> dict[str, Judgement]:
     """The judgement of each assertion over all the ranges. `judge` gives it for one build."""
     build = build.including(keys_of(assertions))
@@ -51,7 +51,7 @@ def judged_for_all(
 
 
 class _Sweep:
-    def __init__(self, build: Build, judge: _Judge, assertions: Sequence[Assertion]) -> None:
+    def __init__(self, build: Build, judge: _JudgeBuild, assertions: Sequence[Assertion]) -> None:
         settings, self._judge, self._notes = build.test.settings, judge, list[str]()
         self._deadline = time.monotonic() + _SHRINKING_ENDS * settings.timeout
         self._build = replace(build, variants={})

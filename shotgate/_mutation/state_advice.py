@@ -144,5 +144,5 @@ def other_input(original: FinalState, mutated: FinalState, test: SuiteTest) -> s
     bits = map(int, f"{int(gaps.round(9).argmax()):0{columns.width}b}")
     found = named_values(values_of(bits, original.registers, test.settings.bit_order), original.registers)
     values = [f"{name}: {value}" for name, value in found.items()]
-    check = "`computes` with `phases: any`" if measures else "`computes`"
+    check = "`computes` with `phases: any`" if measures else "`computes` or `unitary`"
     return f"It differs on another input. Add a test with `inputs: {{{', '.join(values)}}}`, or use {check}."

@@ -117,7 +117,7 @@ def test_exact_is_never_quietly_sampled():
         NOT_BAD | {"faults": -1},
         NOT_BAD | {"faults": "1.5"},
         NOT_BAD | {"ideal": False, "noisy": {"allow": 0.1}},
-        {"type": "most_frequent", "state": "0", "faults": 1},
+        {"type": "most_frequent_outcome", "state": "0", "faults": 1},
     ],
 )
 def test_bad_input_is_blamed_on_its_key(fields):

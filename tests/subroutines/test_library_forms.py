@@ -269,3 +269,45 @@ def test_every_form_of_terms_means_the_same(written):
 def test_terms_that_are_ambiguous_are_refused(written, message):
     with pytest.raises(ShotgateError, match=message):
         read_terms(written, REGISTERS, 4)
+
+
+GENERIC = """
+from guppylang.std.builtins import Function, nat
+
+@guppy.struct
+class Pair:
+    a: qubit
+    b: array[qubit, 1]
+
+@guppy
+def copy(c: qubit, pair: Pair) -> None:
+    cx(c, pair.b[0])
+
+@guppy
+def once[C, R](c: C, regs: R, f: Function[[C, R], None]) -> None:
+    f(c, regs)
+
+@guppy.struct
+class Last[n: nat]:
+    @guppy
+    def flip(self, q: array[qubit, n]) -> None:
+        x(q[n - 1])
+"""
+
+
+def test_a_given_function_settles_generic_registers_and_a_struct_needs_no_fields(project):
+    project.program(GENERIC)
+    tests = [
+        ("once", {"args": {"f": "prog.py:copy"}, "inputs": {"c": 1}}, "101"),
+        ("Last.flip", {"registers": {"q": 3}}, "001"),
+        ("once", {"inputs": {"c": 1}}, "1"),
+    ]
+    project.suite(
+        *(
+            {"name": f"t{n}", "program": f"prog.py:{name}", **settings, "assertions": [only(state)]}
+            for n, (name, settings, state) in enumerate(tests)
+        )
+    )
+    result = project.shotgate("run")
+    assert result.verdicts == ["pass", "pass", "error"], result.output
+    assert "The type of `c` is open" in result.error

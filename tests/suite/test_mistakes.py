@@ -23,7 +23,7 @@ tests:
 ASSERTION = SUITE[SUITE.index("      - type") :]
 MISTAKES = [
     ("qubits: 2", "qbits: 2", "4: Unknown key `qbits`. Did you mean `qubits`?"),
-    ("qubits: 2", "endian: {a: middle}", "4: `endian` can't be `middle`. Choose one of: big, little."),
+    ("qubits: 2", "endian: {a: middle}", "4: `a` can't be `middle`. It should be 'big' or 'little'."),
     ("qubits: 2", "for_all: {n: {min: 3, max: 2}}", "4: `min` is above `max`, so nothing would be tried. Swap them."),
     ("expected:", "expect:", "7: Unknown key `expect`. Did you mean `expected`?"),
     (

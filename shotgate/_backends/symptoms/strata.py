@@ -32,7 +32,7 @@ _MOST_EXACT_ROWS = 2**20
 _STRIKES_AT_ONCE = 2**21
 
 
-class _Fault(NamedTuple):
+class _PlacedSymptom(NamedTuple):
     place: int
     symptom: int
     # Its part of its place's mean number of strikes.
@@ -66,13 +66,13 @@ class Strata:
         noise = experiment.noise or PauliNoise()
         self._is_uneven = len(set(noise.misreads)) > 1
         self._counted = np.array(noise.misreads) / (max(noise.misreads) or 1.0)
-        self.columns, faults = ParityColumns(experiment, true_results=self._is_uneven), list[_Fault]()
+        self.columns, faults = ParityColumns(experiment, true_results=self._is_uneven), list[_PlacedSymptom]()
         for place, (chances, measurement) in enumerate(_places(self.columns, noise)):
             chances = {symptom: chance for symptom, chance in chances.items() if symptom and chance}
             if (total := math.fsum(chances.values())) > 0.99:
                 raise Declined("a fault is nearly certain")
             faults += [
-                _Fault(place, symptom, -math.log1p(-total) * chance / total, measurement)
+                _PlacedSymptom(place, symptom, -math.log1p(-total) * chance / total, measurement)
                 for symptom, chance in chances.items()
             ]
         kinds: dict[int, int] = {}

@@ -58,7 +58,7 @@ class SymptomFaults(Backend):
 
         def sweep(search: Search) -> FaultSweep:
             repeats = None if follows_all else draws_needed(HARMFUL_SHARE * search.counted, search.alpha)
-            sweeper = _Sweeper(columns, search, repeats, experiment.seed)
+            sweeper = _SymptomSweeper(columns, search, repeats, experiment.seed)
             return sweeper.until_fatal(need.seconds)
 
         return FaultSweeps(
@@ -78,7 +78,7 @@ def _plainest_faults(columns: ParityColumns) -> dict[int, Fault]:
     return {symptom: fault for symptom, (_, _, fault) in ranked.items() if symptom}
 
 
-class _Sweeper:
+class _SymptomSweeper:
     def __init__(self, columns: ParityColumns, search: Search, repeats: int | None, seed: int) -> None:
         self._columns, self._search, self._repeats = columns, search, repeats
         by_symptom, circuit = _plainest_faults(columns), columns.program.circuit

@@ -13,7 +13,7 @@ _FACTOR = re.compile(r"([IXYZ])_?(\d{1,5})", re.ASCII)
 _SPARSE_HINT = 'Write it like "Z0 Z3" or ((0, "Z"), (3, "Z")), with each qubit once.'
 
 
-class _Factor(NamedTuple):
+class _Letter(NamedTuple):
     """One qubit's letter in a sparse term. Only pytket names registers."""
 
     letter: str
@@ -77,20 +77,20 @@ def _from_pytket(entry: Mapping[str, Any]) -> tuple[object, object] | None:
     return None
 
 
-def _factors(key: object) -> list[_Factor]:
+def _factors(key: object) -> list[_Letter]:
     if isinstance(key, list | tuple):
         factors = [_factor(each, key) for each in key]
     else:
         text = re.sub(r"[\s*\[\]]", "", str(key).upper())
         if not isinstance(key, str) or (_FACTOR.sub("", text) and text.strip("I")):
             raise ShotgateError(f"`{key}` is not a sparse term, as others are.", help=_SPARSE_HINT, field=_field(key))
-        factors = [_Factor(letter, int(index)) for letter, index in _FACTOR.findall(text)]
+        factors = [_Letter(letter, int(index)) for letter, index in _FACTOR.findall(text)]
     if len({each[1:] for each in factors}) < len(factors):
         raise ShotgateError(f"The term `{key}` has a qubit twice.", help=_SPARSE_HINT, field=_field(key))
     return factors
 
 
-def _factor(written: object, key: object) -> _Factor:
+def _factor(written: object, key: object) -> _Letter:
     match written:
         case [[str(register), [index]], str(letter)]:
             pass
@@ -100,7 +100,7 @@ def _factor(written: object, key: object) -> _Factor:
             register = index = letter = ""
     if len(letter) != 1 or not _FACTOR.fullmatch(f"{letter.upper()}{index}"):
         raise ShotgateError(f"`{key}` is not a product of Paulis.", help=_SPARSE_HINT, field=_field(key))
-    return _Factor(letter.upper(), int(str(index)), register)
+    return _Letter(letter.upper(), int(str(index)), register)
 
 
 def _laid_out(keys: Sequence[object], registers: Sequence[Register], width: int | None) -> list[str]:

@@ -19,6 +19,7 @@ from shotgate._selene.building import operation_names
 from shotgate._sources.base import Request
 from shotgate._sources.circuits.preparations import preparation
 from shotgate._sources.guppy import upstream
+from shotgate._sources.guppy.generics import settled
 from shotgate._sources.guppy.harness import Call, Lending, calling, hands_back_its_qubits, reading_out, running
 from shotgate._sources.guppy.harness_body import GuppyFunction, Unreachable
 from shotgate._sources.guppy.importing import Importer, users_modules
@@ -29,6 +30,7 @@ from shotgate._sources.guppy.registers import (
     is_subroutine,
     layout_arguments,
     registers_of,
+    require_widths_of_generics,
     sized_parameters,
 )
 from shotgate._sources.guppy.shapes import Signature
@@ -56,7 +58,7 @@ def entry_for(function: GuppyFunction, arguments: Mapping[str, Any], request: Re
     """The entrypoint for this request. `arguments` are the test's `args` that no factory has taken."""
     if upstream.overloads(function):
         return _overloaded_entry(function, arguments, request)
-    signature = upstream.signature(function)
+    signature = settled(upstream.signature(function), _literals(request.settings.args, request))
     make = _subroutine_entry if is_subroutine(signature, request.settings) else _program_entry
     entry = make(function, signature, arguments, request)
     types = {each.name: each.shape.text for each in signature.parameters}
@@ -103,9 +105,12 @@ def _overloaded_entry(function: GuppyFunction, arguments: Mapping[str, Any], req
 def _call(
     function: GuppyFunction, signature: Signature, values: Mapping[str, Any], at_run_time: set[str], request: Request
 ) -> Call:
-    literals = Literals(values, functools.partial(_look_up, folder=request.ref.folder))
     by_shot = request.form == "outcomes" and not request.fixes_draws
-    return Call(function, signature.parameters, signature.output, literals, at_run_time, by_shot)
+    return Call(function, signature.parameters, signature.output, _literals(values, request), at_run_time, by_shot)
+
+
+def _literals(values: Mapping[str, Any], request: Request) -> Literals:
+    return Literals(values, functools.partial(_look_up, folder=request.ref.folder))
 
 
 def _run_time_arguments(call: Call) -> dict[str, Any]:
@@ -124,6 +129,8 @@ def _require_taken(arguments: Mapping[str, Any], read: set[str], request: Reques
 def _program_entry(
     function: GuppyFunction, signature: Signature, arguments: Mapping[str, Any], request: Request
 ) -> Entry:
+    if request.settings.inputs or not isinstance(request.settings.endian, str):
+        require_widths_of_generics(signature, request.settings)
     registers_of((), request.settings)
     names = {each.name for each in signature.parameters}
     elsewhere = request.wanted_elsewhere() if arguments.keys() - names else ()

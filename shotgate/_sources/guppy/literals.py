@@ -43,9 +43,17 @@ class Literals:
         self.names[name := f"_value{len(self.names)}"] = value
         return name
 
+    def function(self, value: object) -> object:
+        """The function that a value of `args` names, or is."""
+        return self._look_up(value) if isinstance(value, str) else value
+
     def constructed(self, shape: Shape, fields: Sequence[str]) -> str:
         """A struct or a tuple of these expressions."""
-        return f"{self.named(shape.definition) if shape.kind == 'struct' else ''}({''.join(f'{e}, ' for e in fields)})"
+        name = self.named(shape.definition) if shape.kind == "struct" else ""
+        # Its fields may not mention a size, and then Guppy can't infer that.
+        if shape.sizes and all(isinstance(each, int) for each in shape.sizes):
+            name += str(list(shape.sizes))
+        return f"{name}({''.join(f'{each}, ' for each in fields)})"
 
     def fields(self, shape: Shape, value: Any, path: tuple[str, ...]) -> Mapping[str, Any]:
         """The values that `args` gives for the parts of a struct or a tuple."""
@@ -70,10 +78,14 @@ class Literals:
             raise ShotgateError(f"The program's `{'.'.join(path)}` has no value.", help=hint, field=("args",))
         if shape.kind == "array" or shape.text.startswith("frozenarray["):
             return self._array(shape, value, path)
-        if shape.kind == "function" and isinstance(value, str):
-            value = self._look_up(value)
+        if shape.kind == "function":
+            value = self.function(value)
         if shape.kind in ("function", "variable") and isinstance(value, GuppyDefinition):
             return self.named(value)
+        if shape.kind == "variable":
+            message = f"`{'.'.join(path)}` is a generic `{shape.text}`, and Shotgate can't make one of those."
+            hint = "Test a Guppy function that makes the value, and calls this with it."
+            raise ShotgateError(message, help=hint, field=("args", *path))
         kinds, convert = _ACCEPTED.get(shape.text, ((), str))
         if not isinstance(value, kinds) or (isinstance(value, bool) and shape.text != "bool"):
             raise _misfit(shape, value, path)

@@ -24,6 +24,14 @@ def _is_named_variable(parameter: Parameter, settings: Settings) -> bool:
     return parameter.shape.kind == "variable" and parameter.name in settings.registers
 
 
+def require_widths_of_generics(signature: Signature, settings: Settings) -> None:
+    """Raises if a parameter's whole type is generic, and the test says neither its value nor its width."""
+    for name, shape, *_ in signature.parameters:
+        if shape.kind == "variable" and name not in (*settings.args, *settings.registers):
+            hint = f"If it is an array of qubits, give its width in `registers`, like {{{name}: 4}}."
+            raise ShotgateError(f"The type of `{name}` is open: it is a `{shape.text}`.", help=hint, field=("program",))
+
+
 def sized_parameters(signature: Signature, settings: Settings, widths: Sequence[int] | None) -> list[Parameter]:
     """The parameters with no width left open. `widths` gives those of the registers in order, in place of settings."""
     parameters = [

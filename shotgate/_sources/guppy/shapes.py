@@ -14,6 +14,10 @@ class Shape:
     text: str
     # A struct's fields by name, a tuple's items by position, or what an array or an Option holds under "".
     parts: tuple[tuple[str, "Shape"], ...] = ()
+    # The types of a function's parameters.
+    takes: tuple["Shape", ...] = ()
+    # The numbers in a struct's brackets, or the parameters that stand for them. Empty if it takes anything else.
+    sizes: tuple[int | str, ...] = ()
     # An array's length, or the name of the parameter that stands for it.
     length: int | str = 0
     # What constructs a struct.
@@ -64,10 +68,15 @@ class Shape:
         lengths = (array.length for _, array in self.arrays("") if array.has_qubits)
         return list(dict.fromkeys(length for length in lengths if isinstance(length, str)))
 
-    def sized(self, lengths: Mapping[str, int]) -> "Shape":
+    def sized(self, lengths: Mapping[str, int | str], types: Mapping[str, "Shape"] | None = None) -> "Shape":
         """The type with these parameters filled in."""
-        length = lengths.get(self.length, self.length) if isinstance(self.length, str) else self.length
-        return replace(self, length=length, parts=tuple((name, part.sized(lengths)) for name, part in self.parts))
+        if self.kind == "variable" and types and self.text in types:
+            return types[self.text]
+        length, *sizes = (
+            lengths.get(each, each) if isinstance(each, str) else each for each in (self.length, *self.sizes)
+        )
+        parts = tuple((name, part.sized(lengths, types)) for name, part in self.parts)
+        return replace(self, length=length, sizes=tuple(sizes), parts=parts)
 
 
 QUBIT = Shape(kind="qubit", text="qubit")

@@ -24,9 +24,9 @@ from guppylang_internals.error import GuppyError
 from guppylang_internals.frame_util import get_calling_frame
 from guppylang_internals.span import to_span
 from guppylang_internals.tracing import function as tracing
-from guppylang_internals.tys.arg import TypeArg
+from guppylang_internals.tys.arg import ConstArg, TypeArg
 from guppylang_internals.tys.builtin import get_array_length, get_element_type, is_array_type, option_type_def
-from guppylang_internals.tys.const import ConstValue
+from guppylang_internals.tys.const import Const, ConstValue
 from guppylang_internals.tys.qubit import contain_qubit_ty, is_qubit_ty
 from guppylang_internals.tys.ty import BoundTypeVar, InputFlags, OpaqueType, StructType, TupleType, Type
 from guppylang_internals.tys.ty import FunctionType as GuppyFunctionType
@@ -94,22 +94,28 @@ def _shape(kind: Type) -> Shape:
     if is_qubit_ty(kind):
         return QUBIT
     if is_array_type(kind):
-        length = get_array_length(kind)
-        known = length.value if isinstance(length, ConstValue) else str(length)
+        known = _constant(get_array_length(kind))
         return Shape(kind="array", text=text, parts=(("", _shape(get_element_type(kind))),), length=known)
     if isinstance(kind, TupleType):
         items = tuple((str(index), _shape(item)) for index, item in enumerate(kind.element_types))
         return Shape(kind="tuple", text=text, parts=items)
     if isinstance(kind, StructType):
         fields = tuple((field.name, _shape(field.ty)) for field in kind.fields)
-        return Shape(
-            kind="struct", text=text, parts=fields, definition=GuppyDefinition(DEF_STORE.raw_defs[kind.defn.id])
-        )
+        sizes = tuple(_constant(each.const) for each in kind.args if isinstance(each, ConstArg))
+        definition = GuppyDefinition(DEF_STORE.raw_defs[kind.defn.id])
+        sizes = sizes if len(sizes) == len(kind.args) else ()
+        return Shape(kind="struct", text=text, parts=fields, sizes=sizes, definition=definition)
     if isinstance(kind, OpaqueType) and kind.defn is option_type_def and contain_qubit_ty(kind):
         return Shape(kind="option", text=text, parts=(("", _shape(cast(TypeArg, kind.args[0]).ty)),))
-    if isinstance(kind, GuppyFunctionType | BoundTypeVar):
-        return Shape(kind="function" if isinstance(kind, GuppyFunctionType) else "variable", text=text)
+    if isinstance(kind, GuppyFunctionType):
+        return Shape(kind="function", text=text, takes=tuple(_shape(each.ty) for each in kind.inputs))
+    if isinstance(kind, BoundTypeVar):
+        return Shape(kind="variable", text=text)
     return Shape(kind="other", text=text, hides_qubits=contain_qubit_ty(kind))
+
+
+def _constant(value: Const) -> int | str:
+    return cast(int, value.value) if isinstance(value, ConstValue) else str(value)
 
 
 class Diagnostic(NamedTuple):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from shotgate._errors import IN_THE_ACTION, Location, ShotgateError
+from shotgate._model.lines import GENERATED_FILE
 from shotgate._sources.guppy import upstream
 from shotgate._sources.guppy.ownership import is_users
 
@@ -17,6 +18,12 @@ def _on_disk(location: Location | None) -> Location | None:
 
 def _relative(text: str) -> str:
     return text.replace(f"{Path.cwd()}{os.sep}", "")
+
+
+_MISFIT = (
+    "That is Shotgate's own call of the program. Check that `registers` and `args` fit its types, or test a Guppy "
+    "function that makes the call."
+)
 
 
 @contextlib.contextmanager
@@ -35,9 +42,11 @@ def _translated(error: BaseException) -> ShotgateError:
     if isinstance(error, ShotgateError):
         return error.at(location) if location else error
     if diagnostic := upstream.diagnostic(error):
+        in_our_call = diagnostic.location and GENERATED_FILE in str(diagnostic.location.file)
+        hint = _MISFIT if in_our_call else "Correct the program."
         return ShotgateError(
             f"Guppy can't compile this. {diagnostic.summary.rstrip('. ')}.",
-            help=None if "Help:" in diagnostic.rendered else "Correct the program.",
+            help=None if "Help:" in diagnostic.rendered and not in_our_call else hint,
             location=_on_disk(diagnostic.location) or location,
             detail=_relative(diagnostic.rendered),
         )
