@@ -85,7 +85,7 @@ class Equivalent(QubitCheck):
         if verdict is not Verdict.PASS and any(each.start is not None for each in program.registers):
             yield "They are compared on every input, whatever `inputs` says. Name ancillas under `project`."
         if found.obstacle:
-            yield f"{found.obstacle} Compare them with `unitary` or `differential`, which follow every branch."
+            yield f"{found.obstacle} If they fit a simulator, `unitary` or `differential` follows every branch."
         elif verdict is Verdict.INCONCLUSIVE:
             yield "They weren't proved the same, and weren't shown to differ."
         elif verdict is Verdict.PASS and found.drawn:
