@@ -1,15 +1,16 @@
 """Gadgets that a careless sweep would pass, and input that can't be judged."""
 
+from dataclasses import replace
+
 import pytest
 
 from shotgate import ShotgateError, decide, forbids
 from shotgate._backends.faults import backend, running
 from shotgate._checks.catalog import parse_check
-from shotgate._model.program import Program
 from shotgate._selene import replaying
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.meaning import check_digest
-from tests.faults import programs
+from tests.faults import building, programs
 from tests.faults.building import judged, suite_test
 
 NOT_BAD = {"type": "forbidden_states", "outputs": ["bad"], "states": ["1"], "faults": 1}
@@ -62,7 +63,8 @@ def test_a_program_that_reads_the_shot_number_is_swept_on_each_of_its_paths():
 
 @pytest.mark.parametrize("kind", [programs.LOOPS, programs.SPINS])
 def test_a_hang_is_a_failure(kind, monkeypatch):
-    monkeypatch.setitem(Program.__init__.__kwdefaults__, "most_operations", 2000)
+    short = replace(building.built("gadget"), most_operations=2000)
+    monkeypatch.setattr(building, "built", lambda _: short)
     monkeypatch.setattr(replaying, "MAX_OPERATIONS", 2000)
     monkeypatch.setattr(replaying, "_SECONDS", 0.5)
     if kind == programs.SPINS:
