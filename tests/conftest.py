@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,6 +7,9 @@ from platformdirs import user_cache_path
 
 from tests.support import Project
 
+# As the command's own start does, which tests in this process don't pass through. pytest-xdist's workers inherit this.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(200_000)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
