@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks.figures import ROOT, print_table
 from benchmarks.loop import written
 from benchmarks.speed import Row, timed
+from benchmarks.wide import times
 
 SHOTS = 10_000_000
 
@@ -27,15 +28,14 @@ def suite(folder: Path, d: int, **fields: object) -> Path:
 def rows(folder: Path) -> Iterator[Row]:
     file, circuit, budgets = suite(folder, 5), folder / "code.stim", folder / "budgets.json"
     timed("shotgate", "export", file, "--test", "t", "--stim", circuit, cache=folder)
-    ours = timed("shotgate", "calibrate", file, "--shots", SHOTS, "--budgets", budgets, cache=folder)
-    theirs = timed("benchmarks.plain_sinter", circuit, SHOTS)
+    command = ["shotgate", "calibrate", file, "--shots", SHOTS, "--budgets", budgets, "--fresh"]
+    ours, theirs = timed(*command, cache=folder, repeats=3), timed("benchmarks.plain_sinter", circuit, SHOTS, repeats=3)
     [budget] = json.loads(budgets.read_text())["tests"]["t"].values()
-    yield (
-        f"Ten million shots at distance 5 (rates {budget['drift']:.2g} and {float(theirs.output):.2g})",
-        f"{ours.seconds:.3g} s",
-        f"{theirs.seconds:.3g} s",
-        f"{ours.seconds / theirs.seconds:.2g} times the time, {ours.megabytes:.0f} MB",
-    )
+    rates = f"rates {budget['drift']:.2g} and {float(theirs.output):.2g}"
+    *cells, ratio = times(f"Ten million shots at distance 5 ({rates})", ours.seconds, theirs.seconds)
+    yield (*cells, f"{ratio}, {ours.megabytes:.0f} MB")
+    importing = timed("benchmarks.plain_compile", repeats=3).seconds
+    yield times("The same, less the time to import Guppy for the build", ours.seconds - importing, theirs.seconds)
     for name, d, fields in (
         ("`faults: 2` at distance 5", 5, {"faults": 2}),
         ("`faults: 1` and a noisy limit of 1e-4 at distance 11", 11, {"faults": 1, "noisy": {"max_leakage": 1e-4}}),

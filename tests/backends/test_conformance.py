@@ -96,8 +96,13 @@ def assert_equal(found, truth):
         assert np.allclose(found.get(key, 0), truth.get(key, 0), rtol=0, atol=ROUNDING), key
 
 
+@functools.cache
+def true_outcomes(question):
+    return simulator.distribution(question.steps, question.noise)
+
+
 def compare_outcomes(evidence, question):
-    compare_with(evidence, simulator.distribution(question.steps, question.noise))
+    compare_with(evidence, true_outcomes(question))
 
 
 def compare_with(evidence, truth):
@@ -138,6 +143,7 @@ def compare_registers(evidence, question):
     assert [(each.name, each.width) for each in evidence.registers] == [(f"q{qubit}", 1) for qubit in DATA]
 
 
+@functools.cache
 def completed_states(question):
     """The subroutine's density matrix on each path that completes, from all 0s. Its trace is the path's chance."""
     steps = question.program.preparation() + question.program.subroutine_steps()
@@ -165,10 +171,16 @@ def compare_expectations(evidence, question):
     assert abs(mean - sum(terms[letters] * value for letters, value in truth.items())) < error
 
 
-def measured_parity(question, letters):
+@functools.cache
+def completed_results(question):
     steps = question.program.main_steps()
     chances = simulator.distribution(steps, question.noise, key=lambda path: None if path.exited else path.results[-3:])
     chances.pop(None, None)
+    return chances
+
+
+def measured_parity(question, letters):
+    chances = completed_results(question)
     signs = {
         bits: (-1) ** sum(bit for bit, letter in zip(bits, letters, strict=True) if letter != "I") for bits in chances
     }

@@ -78,13 +78,17 @@ def in_compiled_order(experiment, keys):
 def test_every_backend_agrees_with_the_oracle(project, kind, program, expected):
     entry = conformance.ENTRIES[kind]
 
+    truths = {}
+
     def compare(evidence, experiment, question):
+        if question.noise.get("p_crosstalk") and question.stage not in truths:
+            truths[question.stage] = in_compiled_order(experiment, question.noise)
         if not question.noise.get("p_crosstalk"):
             entry.compare(evidence, question)
         elif kind is NeedOutcomes:
-            conformance.compare_with(evidence, in_compiled_order(experiment, question.noise))
+            conformance.compare_with(evidence, truths[question.stage])
         else:
-            truth = in_compiled_order(experiment, question.noise)
+            truth = truths[question.stage]
             mean = sum((-1) ** outcome[-2:].count("1") * chance for outcome, chance in truth.items())
             assert evidence.means([[("r1", 0), ("r2", 0)]]).values == pytest.approx([mean], abs=1e-10)
 

@@ -68,7 +68,7 @@ def test_an_angle_that_is_wrong_somewhere_fails_at_its_simplest_value(project):
 def test_a_mutant_that_is_the_same_at_one_value_is_not_called_the_same(project):
     mutant = {"name": "lone", "replace": "turn == -2.0", "with": "turn == -1.0"}
     check = {"type": "unitary", "expected": "prog.py:matrix"}
-    settings = {"for_all": TURNS, "args": {"kind": 0}, "mutants": [mutant]}
+    settings = {"for_all": {"kind": {"min": 0, "max": 1}}, "args": {"turn": 0.3}, "mutants": [mutant]}
     result = project.gate(ROTATION, check, options=["--verify-mutants"], **settings)
     assert "may differ at others" in result.report["mutants"][0]["message"]
 
@@ -76,7 +76,7 @@ def test_a_mutant_that_is_the_same_at_one_value_is_not_called_the_same(project):
 @pytest.mark.slow
 def test_another_subroutine_is_given_the_same_values(project):
     check = {"type": "unitary", "expected": "prog.py:other"}
-    result = project.gate(ROTATION, check, for_all=TURNS, matrix={"kind": [0, 1]})
+    result = project.gate(ROTATION, check, for_all={"turn": {"min": -1, "max": 1}}, alpha=0.1, matrix={"kind": [0, 1]})
     assert result.verdicts == ["pass", "fail"]
 
 
