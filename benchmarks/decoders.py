@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks import programs
 from benchmarks.figures import ROOT, print_table
 from benchmarks.loop import written
 from benchmarks.speed import Row, timed
@@ -34,7 +35,8 @@ def rows(folder: Path) -> Iterator[Row]:
     rates = f"rates {budget['drift']:.2g} and {float(theirs.output):.2g}"
     *cells, ratio = times(f"Ten million shots at distance 5 ({rates})", ours.seconds, theirs.seconds)
     yield (*cells, f"{ratio}, {ours.megabytes:.0f} MB")
-    importing = timed("benchmarks.plain_compile", repeats=3).seconds
+    (least := folder / "least.py").write_text(programs.layered(["h(a)"]))
+    importing = timed("benchmarks.plain_compile", least, repeats=3).seconds
     yield times("The same, less the time to import Guppy for the build", ours.seconds - importing, theirs.seconds)
     for name, d, fields in (
         ("`faults: 2` at distance 5", 5, {"faults": 2}),

@@ -6,7 +6,6 @@ python -m benchmarks.plain_noise FILE QUBITS SHOTS
 import sys
 import tempfile
 import time
-from dataclasses import asdict
 from pathlib import Path
 
 from selene_sim import DepolarizingErrorModel
@@ -18,7 +17,8 @@ if __name__ == "__main__":
     file, qubits, shots = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
     with tempfile.TemporaryDirectory() as folder:
         emulator = build(file.read_text(), "main", qubits, "Z", Path(folder))
-        emulator = emulator.with_error_model(DepolarizingErrorModel(**asdict(DEFAULT_NOISE)))
+        rates = {key: getattr(DEFAULT_NOISE, key) for key in ("p_1q", "p_2q", "p_meas", "p_init")}
+        emulator = emulator.with_error_model(DepolarizingErrorModel(**rates))
         times = [time.perf_counter()]
         for count in (1, shots - 1):
             emulator.with_shots(count).run()

@@ -58,6 +58,7 @@ def main() -> None:
 """
 
 
+@pytest.mark.slow
 def test_the_same_gates_in_more_layers_get_another_budget_and_show_since_the_base(project):
     def drift():
         return project.shotgate("calibrate").report["budgets"]["t"]["allowed_states-Z"]["drift"]

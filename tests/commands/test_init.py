@@ -65,6 +65,7 @@ MEASURED = GRAPH.replace("-> array[qubit, 3]", "-> None").replace(
 
 
 @pytest.mark.parametrize(("source", "sign"), [(GRAPH, "stabilizers: [+XZI, +ZXZ, +IZX]"), (MEASURED, "basis: XZX")])
+@pytest.mark.slow
 def test_phases_are_pinned_and_the_mutant_is_in_the_code_under_test(project, source, sign):
     project.program(source, "p.py")
     assert "Warning" not in project.shotgate("init", "p.py:main").output

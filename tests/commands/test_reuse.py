@@ -136,6 +136,7 @@ def forbidding_simulation(monkeypatch):
     monkeypatch.setattr(branch_sampling.BranchSampler, "draw", forbidden)
 
 
+@pytest.mark.slow
 def test_a_new_limit_takes_no_shot_but_a_new_version_or_a_damaged_cache_does(project, cached, monkeypatch):
     suite = new_suite() | {"tests": copy.deepcopy(TESTS[:4])}
     first = cached(suite)

@@ -28,6 +28,7 @@ def example(project):
     return project
 
 
+@pytest.mark.slow
 def test_the_example_passes_and_catches_its_mutants(example):
     result = example.shotgate("run", "--verify-mutants")
     assert result.code == 0, result.output

@@ -78,6 +78,7 @@ def test_a_function_decodes_in_both_passes_and_in_sweeps(project):
     assert [row["value"] for row in result.report["checks"][3:]] == pytest.approx([outvoted(0.1), 0.1, outvoted(0.1)])
 
 
+@pytest.mark.slow
 def test_a_decoder_that_goes_wrong_is_an_error_that_names_it(project):
     expected = {
         "raises": "`prog.py:raises` raised KeyError",
@@ -97,6 +98,7 @@ def test_a_decoder_that_goes_wrong_is_an_error_that_names_it(project):
     }
 
 
+@pytest.mark.slow
 def test_a_decoder_is_part_of_a_budget_and_decodes_recorded_shots(project):
     project.gate(VOTES, only("0"), **MAJORITY)
     assert project.shotgate("calibrate").code == 0

@@ -40,6 +40,7 @@ def advice(result, part):
     return fields
 
 
+@pytest.mark.slow
 def test_an_orthogonal_state_is_missed_idle_code_is_untested_and_the_advice_pastes(project):
     project.program(f"""
     @guppy
@@ -91,6 +92,7 @@ def test_a_measured_state_gets_one_mixed_basis_that_leaves_flags_alone(project, 
     assert project.shotgate("mutate", "--min-score", "100%").code == 0
 
 
+@pytest.mark.slow
 def test_advice_for_one_test_of_a_matrix_keeps_to_it(project, monkeypatch):
     source = "@guppy\ndef main(turn: float) -> qubit:\n    q = qubit()\n    ry(q, angle(turn))\n    return q\n"
     given = {"matrix": {"turn": [0.1, 0.2]}, "keep": ["negate"], "patch": monkeypatch}

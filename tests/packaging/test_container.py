@@ -383,7 +383,7 @@ def test_what_init_and_calibrate_write_is_gated_strictly(project, container, act
 
 
 def test_three_shards_merge_into_one_run(project, action):
-    project.examples()
+    project.examples("bell", "ghz", "teleport")
     event = pull_request_onto(commit_all(project.folder))
     project.edit("suites/programs/teleport.py", "angle(0.382)", "angle(0.382) - angle(0.001)")
     whole = action(event=event)

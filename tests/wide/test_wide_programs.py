@@ -222,6 +222,7 @@ def test_a_rare_branch_that_no_probe_finds_is_refused(project):
     assert "too rare to say which" in project.gate(source, only("0" * 13, basis="X")).error
 
 
+@pytest.mark.slow
 def test_draws_that_move_or_add_measurements(project):
     source = """
         from guppylang.std.qsystem.random import RNG

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from pytket.qasm.qasm import circuit_from_qasm_str
-
 from shotgate._errors import ShotgateError
 from shotgate._sources.circuits.from_pytket import commands_of
 from shotgate._sources.circuits.listing import FIRST_SPARE_BIT, Conditional, Step, flattened
@@ -35,6 +33,9 @@ def conditional(
 
 def assignment(bits: range, target: Node, expression: str, registers: Mapping[str, range]) -> list[Step | Conditional]:
     """The steps that set these bits to an expression, which pytket reads."""
+    # It brings in SymPy, which would add half a second to every run.
+    from pytket.qasm.qasm import circuit_from_qasm_str
+
     # pytket takes only some names, and sorts them.
     aliases: dict[str, str] = {}
 
