@@ -57,8 +57,10 @@ def _hidden_by(folders: Sequence[str]) -> list[str]:
 
 def _unload(names: Collection[str]) -> dict[str, ModuleType]:
     """Take these modules and their submodules out of `sys.modules`, and return them."""
-    prefixes = tuple(f"{name}." for name in names)
-    modules = {name: sys.modules[name] for name in {*names, *(n for n in list(sys.modules) if n.startswith(prefixes))}}
+    prefixes, tops = tuple(f"{name}." for name in names), tuple({name.partition(".")[0] for name in names})
+    # Thousands of modules are imported, and the test of `tops` is far the quicker.
+    inside = (name for name in list(sys.modules) if name.startswith(tops) and name.startswith(prefixes))
+    modules = {name: sys.modules[name] for name in {*names, *inside}}
     places = {name: _place_of(module) or "" for name, module in modules.items()}
     reloaded = {
         name

@@ -190,14 +190,25 @@ def owning(
     if file:
         programs[file.resolve()] = package_root(file.resolve())
     edited = [each.resolve() for each in edited]
-    sources = [*programs.values(), *map(_top_level, edited)]
-    importable = (folder.resolve() for folder in search_path(file, suite_folder))
-    outer = _ownership
-    _ownership = _Ownership(_Project(sources, suite_folder.resolve(), importable), [*programs, *edited])
+    sources = (*programs.values(), *map(_top_level, edited))
+    importable = tuple(folder.resolve() for folder in search_path(file, suite_folder))
+    outer, surroundings = _ownership, (os.getpid(), Path.cwd(), os.environ.get("PYTHONPATH"))
+    _ownership = _ownership_of(sources, suite_folder.resolve(), importable, (*programs, *edited), surroundings)
     try:
         yield
     finally:
         _ownership = outer
+
+
+@functools.lru_cache(maxsize=16)
+def _ownership_of(
+    sources: tuple[Path, ...], suite_folder: Path, importable: tuple[Path, ...], own_files: tuple[Path, ...], _: object
+) -> _Ownership:
+    """A `for_all` loads its files at each value, and placing every imported module each time would outweigh the check.
+
+    The last argument is only a key, so that a new worker or another working folder looks afresh.
+    """
+    return _Ownership(_Project(sources, suite_folder, importable), own_files)
 
 
 def _locate(module: str) -> Iterator[tuple[Path, Path]]:
