@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from shotgate._backends.choosing import gather
-from shotgate._checks.specifications import value_of
+from shotgate._checks.specifications import called
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._model.basis import Basis
 from shotgate._model.evidence import Distribution, Evidence, Outcomes
@@ -57,8 +57,8 @@ class BuiltSubject:
         if not specifications.is_code(specification):
             return None
         with self.opened(specification, "expected") as found:
-            is_itself = specifications.is_guppy(found)
-        if not (is_itself or specifications.is_guppy(value_of(specification, "expected", self))):
+            made = found if specifications.is_guppy(found) else called(found, "expected", self.arguments)
+        if not specifications.is_guppy(made):
             return None
         # Like the reference of a `differential`, it shares a mutant's edit to any code that it shares.
         request = self.build.request(ProgramKey(Basis(), form=form), is_reference=True)
