@@ -76,7 +76,7 @@ def test_a_mutant_that_is_the_same_at_one_value_is_not_called_the_same(project):
 @pytest.mark.slow
 def test_another_subroutine_is_given_the_same_values(project):
     check = {"type": "unitary", "expected": "prog.py:other"}
-    result = project.gate(ROTATION, check, for_all={"turn": {"min": -1, "max": 1}}, alpha=0.1, matrix={"kind": [0, 1]})
+    result = project.gate(ROTATION, check, for_all=TURNS, matrix={"kind": [0, 1]})
     assert result.verdicts == ["pass", "fail"]
 
 

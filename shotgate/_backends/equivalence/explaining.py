@@ -33,6 +33,7 @@ def first_difference(pair: Pair, remainders: Sequence[Remainder], names: Sequenc
         sentences = [f"{_size(each)}, from {_places(pair, each.origins, names)}" for each in left]
         lead = "One rotation is left" if len(left) == 1 else f"{len(left)} rotations are left"
         return Difference(f"{lead}: {'; '.join(sentences)}.", _line(pair, left[0].origins))
+    # Cancelling from the start leaves each circuit's rotations from where they first differ.
     from_start = remainders[1:2]
     waiting = [rotation for each in from_start for rotation in (*each.rotations, *each.set_aside)]
     if from_start and not (left and waiting) and 0 < len(qubits := from_start[0].changed) <= _FEW_LEFT:
@@ -47,7 +48,6 @@ def first_difference(pair: Pair, remainders: Sequence[Remainder], names: Sequenc
         text += f" The last gates there are {_places(pair, last, names)}."
         return Difference(text, _line(pair, last))
     origins, matched = _first_unlike(pair)
-    # Cancelling from the start leaves each circuit's rotations from where they first differ.
     firsts = tuple(sorted(dict(sorted((origin for each in waiting for origin in each.origins), reverse=True)).items()))
     if firsts and (closest.cliffords_cancel or 2 * matched < firsts[0][1]):
         origins = firsts

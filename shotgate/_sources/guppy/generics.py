@@ -1,7 +1,7 @@
 """Settling a function's generic types by the functions that `args` gives it."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from guppylang.defs import GuppyFunctionDefinition
@@ -38,7 +38,7 @@ def _functions(shape: Shape, value: Any, literals: Literals) -> Iterator[tuple[S
         elif shape.kind == "array" and isinstance(value, list | tuple) and value:
             yield from _functions(shape.element, value[0], literals)
         elif shape.kind in ("struct", "tuple"):
-            values: Mapping[str, Any] = literals.fields(shape, value, ())
+            values = literals.fields(shape, value, ())
             for name, part in shape.parts:
                 yield from _functions(part, values.get(name), literals)
 

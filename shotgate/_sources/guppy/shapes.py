@@ -68,7 +68,7 @@ class Shape:
         lengths = (array.length for _, array in self.arrays("") if array.has_qubits)
         return list(dict.fromkeys(length for length in lengths if isinstance(length, str)))
 
-    def sized(self, lengths: Mapping[str, int | str], types: Mapping[str, "Shape"] | None = None) -> "Shape":
+    def sized(self, lengths: Mapping[str, int], types: Mapping[str, "Shape"] | None = None) -> "Shape":
         """The type with these parameters filled in."""
         if self.kind == "variable" and types and self.text in types:
             return types[self.text]

@@ -11,6 +11,11 @@ from shotgate._model.lines import GENERATED_FILE
 from shotgate._sources.guppy import upstream
 from shotgate._sources.guppy.ownership import is_users
 
+_MISFIT = (
+    "That is Shotgate's own call of the program. Check that `registers` and `args` fit its types, or test a Guppy "
+    "function that makes the call."
+)
+
 
 def _on_disk(location: Location | None) -> Location | None:
     return location if location and location.file.is_file() and is_users(str(location.file)) else None
@@ -18,12 +23,6 @@ def _on_disk(location: Location | None) -> Location | None:
 
 def _relative(text: str) -> str:
     return text.replace(f"{Path.cwd()}{os.sep}", "")
-
-
-_MISFIT = (
-    "That is Shotgate's own call of the program. Check that `registers` and `args` fit its types, or test a Guppy "
-    "function that makes the call."
-)
 
 
 @contextlib.contextmanager
