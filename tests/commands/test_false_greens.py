@@ -61,8 +61,10 @@ def test_a_rare_unvisited_path_cant_hide_an_ending_or_a_bad_value(project):
     assert [reason in error for reason, error in zip(reasons, errors, strict=True)] == [True] * 3, errors
 
 
-def test_an_unvisited_endless_loop_times_out(project):
-    assert "Timed out" in project.gate(HIDDEN, LIKELIEST, args={"fate": 4, "turn": 0.369}, timeout=4).error
+def test_an_unvisited_endless_loop_is_an_error(project):
+    # A short `timeout` would race with the limit on a replay, and would end a sound program too.
+    error = project.gate(HIDDEN, LIKELIEST, args={"fate": 4, "turn": 0.369}).error
+    assert "a shot is too long to follow. Look for an endless loop" in error
 
 
 def test_an_endless_loop_that_the_solver_meets_times_out_however_rare(project):
