@@ -26,7 +26,9 @@ def suggestion(word: str, choices: Iterable[str], noun: str = "choices") -> str:
     """Help for a misspelt word: the closest choice, or else all of them."""
     known = sorted(choices)
     close = difflib.get_close_matches(word.lower().replace("-", "_"), known, n=1)
-    return f"Did you mean `{close[0]}`?" if close else f"The {noun} are: {', '.join(known[:30])}."
+    if close:
+        return f"Did you mean `{close[0]}`?"
+    return f"The {noun} are: {', '.join(known[:30])}." if known else f"There are no {noun}."
 
 
 def parse_real(text: str) -> float | None:

@@ -70,7 +70,7 @@ class BuiltSubject:
         self, specification: Specification, key: str, widths: Sequence[int], *, with_lines: bool
     ) -> Program | FixedCircuit:
         request = self.build.request(ProgramKey(Basis(), form="marked"), is_reference=True)
-        arguments = frozenset(self.arguments)
+        arguments = {name: [key] for name in self.arguments}
         like = tuple(Register("", width) for width in widths)
         request = replace(request, like=like, with_lines=with_lines, wanted_elsewhere=lambda: arguments)
         settings = request.settings.model_copy(update={"registers": {}, "inputs": {}, "endian": "big", "qubits": None})

@@ -49,7 +49,8 @@ def _made_by(state: Specification, test: SuiteTest, register: Register) -> Compl
     with specifications.located(state, "inputs", test) as ref:
         request = Request(ref=ref, settings=test.settings.model_copy(update=plain), form="marked")
         like = (Register(register.name, register.width),)
-        program = compile_program(replace(request, like=like, wanted_elsewhere=lambda: test.settings.args)).build()
+        wanted = {name: ["inputs"] for name in test.settings.args}
+        program = compile_program(replace(request, like=like, wanted_elsewhere=lambda: wanted)).build()
     start = Amplitudes.of_bits(np.zeros((sum(each.width for each in program.registers if each.borrowed), 1), bool))
     vectors = []
     for branch in branches_of(program).follow(start, Following()):

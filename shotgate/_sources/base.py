@@ -62,8 +62,8 @@ class Request:
     state_of: Callable[[Register], Complexes] | None = None
     # The `args` that those states depend on.
     wanted_by_states: Callable[[], Collection[str]] = frozenset
-    # The `args` that the test's specifications take, which a subroutine therefore needn't.
-    wanted_elsewhere: Callable[[], Collection[str]] = frozenset
+    # The `args` that the test's specifications take, which a subroutine therefore needn't. Each has their keys.
+    wanted_elsewhere: Callable[[], Mapping[str, Collection[str]]] = dict
 
 
 @dataclass(frozen=True, kw_only=True)

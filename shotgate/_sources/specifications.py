@@ -128,22 +128,25 @@ def all_specifications(test: SuiteTest) -> Iterator[tuple[str, Specification]]:
     yield from (("inputs", state) for state in test.settings.prepared.values())
 
 
-def arguments_wanted(test: SuiteTest, only: str | None = None) -> set[str]:
-    """The `args` that the functions in the test's specifications name, or in those with `only` this key."""
-    names: set[str] = set()
+def arguments_wanted(test: SuiteTest, only: str | None = None) -> dict[str, set[str]]:
+    """The `args` that functions in the test's specifications name, each with their keys. `only` chooses one key."""
+    wanted: dict[str, set[str]] = {}
     for key, specification in all_specifications(test):
-        if not is_code(specification) or only not in (None, key):
-            continue
-        try:
-            with opened(specification, key, test) as found:
-                if key == "inputs":
-                    names |= _taken_by_state(found, test.settings.args)
-                elif callable(found) and not is_guppy(found):
-                    names.update(inspect.signature(found).parameters)
-        except ShotgateError:
-            # Whatever uses it will report why, and no argument is to blame.
-            names.update(test.settings.args)
-    return names
+        if is_code(specification) and only in (None, key):
+            for name in _named_by(specification, key, test):
+                wanted.setdefault(name, set()).add(key)
+    return wanted
+
+
+def _named_by(specification: Specification, key: str, test: SuiteTest) -> set[str]:
+    try:
+        with opened(specification, key, test) as found:
+            if key == "inputs":
+                return _taken_by_state(found, test.settings.args)
+            return set(inspect.signature(found).parameters) if callable(found) and not is_guppy(found) else set()
+    except ShotgateError:
+        # Whatever uses it will report why, and no argument is to blame.
+        return set(test.settings.args)
 
 
 def _taken_by_state(found: object, arguments: Mapping[str, Any]) -> set[str]:

@@ -311,3 +311,53 @@ def test_a_given_function_settles_generic_registers_and_a_struct_needs_no_fields
     result = project.shotgate("run")
     assert result.verdicts == ["pass", "pass", "error"], result.output
     assert "The type of `c` is open" in result.error
+
+
+APPLIED = """
+from guppylang.std.builtins import Function, nat
+
+@guppy
+def apply[T](reg: T, op: Function[[T], None]) -> None:
+    op(reg)
+
+@guppy
+def last[n: nat](reg: array[qubit, n]) -> None:
+    if n != 3:
+        x(reg[n - 1])
+
+@guppy
+def keep[T](reg: T @ owned) -> T:
+    return reg
+
+def flip(reg):
+    return {"reg": reg ^ 1}
+
+def flip_within(reg, n):
+    return {"reg": (reg ^ 1) % 2**n}
+"""
+APPLYING = {"program": "prog.py:apply", "args": {"op": "prog.py:last"}}
+
+
+@pytest.mark.parametrize(
+    ("settings", "function", "message"),
+    [
+        (APPLYING | {"registers": {"reg": 2}, "matrix": {"reg": [3]}}, "flip", "`reg` is a register"),
+        ({"program": "prog.py:last", "args": {"n": 2}, "matrix": {"reg": [3]}}, "flip", "`reg` is a register"),
+        ({"program": "prog.py:keep", "registers": {"reg": 2}, "args": {"reg": 3}}, "flip", "`reg` is a register"),
+        (APPLYING | {"registers": {"reg": 2}, "matrix": {"n": [3]}}, "flip_within", "`reg` can't be 2 qubits wide"),
+    ],
+)
+def test_no_row_is_named_for_a_width_that_it_was_not_tested_at(project, settings, function, message):
+    assert message in project.gate(APPLIED, {"type": "computes", "function": f"prog.py:{function}"}, **settings).error
+
+
+def test_a_generic_register_takes_its_width_by_any_name_that_it_has(project):
+    project.program(APPLIED)
+    flips = APPLYING | {"assertions": [{"type": "computes", "function": "prog.py:flip"}]}
+    project.suite(
+        flips | {"name": "length", "matrix": {"n": [2, 3]}},
+        flips | {"name": "register", "registers": {"reg": "reg"}, "matrix": {"reg": [2, 3]}},
+        {"name": "owned", "program": "prog.py:keep", "registers": {"reg": 2}, "assertions": [only("00")]},
+    )
+    result = project.shotgate("run")
+    assert result.verdicts == ["pass", "fail", "pass", "fail", "pass"], result.output

@@ -32,7 +32,7 @@ from shotgate._sources.packages import from_users_package
 def compile_program(request: Request) -> Compiled:
     """Import the user's file, call any factory with the test's `args`, and compile what it gives."""
     # Asked first, as it imports the user's files too, and one import can't be inside another.
-    wanted = request.wanted_elsewhere() if request.settings.args else ()
+    wanted = request.wanted_elsewhere() if request.settings.args else {}
     by_states = request.wanted_by_states() if request.settings.for_all else ()
     request = replace(request, wanted_elsewhere=lambda: wanted, wanted_by_states=lambda: by_states)
     with loaded(request.ref, request.alteration.texts) as (root, imported), _rewritten(root, request.alteration):

@@ -27,7 +27,6 @@ from shotgate._sources.guppy.literals import Literals
 from shotgate._sources.guppy.loading import attribute, loaded
 from shotgate._sources.guppy.registers import (
     arguments_read,
-    is_subroutine,
     layout_arguments,
     registers_of,
     require_widths_of_generics,
@@ -58,8 +57,9 @@ def entry_for(function: GuppyFunction, arguments: Mapping[str, Any], request: Re
     """The entrypoint for this request. `arguments` are the test's `args` that no factory has taken."""
     if upstream.overloads(function):
         return _overloaded_entry(function, arguments, request)
-    signature = settled(upstream.signature(function), _literals(request.settings.args, request))
-    make = _subroutine_entry if is_subroutine(signature, request.settings) else _program_entry
+    literals = _literals(request.settings.args, request)
+    signature = settled(upstream.signature(function), literals, request.settings.registers)
+    make = _subroutine_entry if any(each.shape.has_qubits for each in signature.parameters) else _program_entry
     entry = make(function, signature, arguments, request)
     types = {each.name: each.shape.text for each in signature.parameters}
     whole = {name for name in types if types[name] in ("int", "nat")} | layout_arguments(signature, request.settings)
@@ -118,12 +118,22 @@ def _run_time_arguments(call: Call) -> dict[str, Any]:
     return values | ({DRAW: 0} if DRAW in call.literals.at_run_time else {})
 
 
-def _require_taken(arguments: Mapping[str, Any], read: set[str], request: Request) -> None:
-    if request.like is None and (unread := arguments.keys() - read):
-        for name in sorted(unread - set(request.wanted_elsewhere())):
+def _require_taken(arguments: Mapping[str, Any], signature: Signature, request: Request) -> None:
+    """Raises if an argument would go unused, so that no row is named for a value that it wasn't tested at."""
+    read = arguments_read(signature, request.settings)
+    if request.like is not None or not (unread := arguments.keys() - read):
+        return
+    wanted = request.wanted_elsewhere()
+    registers = {each.name for each in signature.parameters if each.shape.has_qubits}
+    for name in sorted(unread):
+        field = ("for_all" if name in request.settings.for_all else "args", name)
+        # Under a register's name, the `function` of `computes` is given the register's value and not the argument.
+        if name in registers and set(wanted.get(name, ())) <= {"function"}:
+            hint = f"For its width, write `registers: {{{name}: {name}}}`. For its starting value, use `inputs`."
+            raise ShotgateError(f"`{name}` is a register, so nothing takes it as an argument.", help=hint, field=field)
+        if name not in wanted:
             hint = suggestion(name, read, "arguments that it takes") if read else "Remove it."
-            key = "for_all" if name in request.settings.for_all else "args"
-            raise ShotgateError(f"Nothing in this test takes the argument `{name}`.", help=hint, field=(key, name))
+            raise ShotgateError(f"Nothing in this test takes the argument `{name}`.", help=hint, field=field)
 
 
 def _program_entry(
@@ -141,7 +151,7 @@ def _program_entry(
     }
     plain = {each.name for each in signature.parameters if each.shape.is_plain and not each.comptime}
     if not (is_general := plain == names):
-        _require_taken(arguments, arguments_read(signature, request.settings), request)
+        _require_taken(arguments, signature, request)
     at_run_time = plain | _ranged(signature, arguments, request)
     output = signature.output.sized({name: value for name, value in values.items() if isinstance(value, int)})
     call = _call(function, signature._replace(output=output), values, at_run_time, request)
@@ -196,7 +206,7 @@ def _subroutine_entry(
     function: GuppyFunction, signature: Signature, arguments: Mapping[str, Any], request: Request
 ) -> Entry:
     settings, widths = request.settings, None
-    _require_taken(arguments, arguments_read(signature, settings), request)
+    _require_taken(arguments, signature, request)
     if request.like is not None:
         # It shares the prepared registers that it has by name, and may have none of them.
         names = {each.name for each in signature.parameters}

@@ -1,7 +1,7 @@
-"""Settling a function's generic types by the functions that `args` gives it."""
+"""Settling a function's generic types by the functions that `args` gives it, or else by `registers`."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from guppylang.defs import GuppyFunctionDefinition
@@ -9,20 +9,27 @@ from guppylang.defs import GuppyFunctionDefinition
 from shotgate._errors import ShotgateError
 from shotgate._sources.guppy import upstream
 from shotgate._sources.guppy.literals import Literals
-from shotgate._sources.guppy.shapes import Shape, Signature
+from shotgate._sources.guppy.shapes import Shape, Signature, qubit_array
 
 
-def settled(signature: Signature, literals: Literals) -> Signature:
-    """The signature, with each type parameter that a given function takes qubits for replaced by their type.
+def settled(signature: Signature, literals: Literals, registers: Collection[str]) -> Signature:
+    """The signature, with a type in place of each type parameter that stands for qubits.
 
+    That is the type which a given function takes there, or else an array if the parameter is among the `registers`.
     Guppy still checks the call, so a wrong inference can only be refused.
     """
     types: dict[str, Shape] = {}
+    in_use = {name for each in signature.parameters for name in (each.name, *each.shape.open_lengths())}
     for name, shape, *_ in signature.parameters:
         for wanted, given in _functions(shape, literals.arguments.get(name), literals):
             for variable, found in _matches(wanted.takes, [each.shape for each in given.parameters]):
-                if found.has_qubits and not _is_open(found):
+                # Its open lengths keep their names, unless those already mean something else.
+                if found.has_qubits and not _has_variable(found) and in_use.isdisjoint(found.open_lengths()):
                     types.setdefault(variable, found)
+            in_use.update(length for each in types.values() for length in each.open_lengths())
+    for name, shape, *_ in signature.parameters:
+        if shape.kind == "variable" and name in registers:
+            types.setdefault(shape.text, qubit_array(shape.text))
     parameters = tuple(each._replace(shape=each.shape.sized({}, types)) for each in signature.parameters)
     return Signature(parameters, signature.output.sized({}, types))
 
@@ -31,7 +38,7 @@ def _functions(shape: Shape, value: Any, literals: Literals) -> Iterator[tuple[S
     """Each function type in the shape, with the signature of the function that is given for it."""
     # A value that doesn't fit is reported when it is written out, with its path.
     with contextlib.suppress(ShotgateError):
-        if shape.kind == "function" and any(map(_is_open, shape.takes)):
+        if shape.kind == "function" and any(map(_has_variable, shape.takes)):
             function = literals.function(value)
             if isinstance(function, GuppyFunctionDefinition) and not upstream.overloads(function):
                 yield shape, upstream.signature(function)
@@ -52,5 +59,5 @@ def _matches(wanted: Sequence[Shape], given: Sequence[Shape]) -> Iterator[tuple[
             yield from _matches(*([part for _, part in each.parts] for each in (ours, theirs)))
 
 
-def _is_open(shape: Shape) -> bool:
-    return shape.kind == "variable" or isinstance(shape.length, str) or any(_is_open(part) for _, part in shape.parts)
+def _has_variable(shape: Shape) -> bool:
+    return shape.kind == "variable" or any(_has_variable(part) for _, part in shape.parts)

@@ -15,15 +15,6 @@ from shotgate._suite.settings import Settings
 _WIDEST = QUBIT_LIMITS["stim"]
 
 
-def is_subroutine(signature: Signature, settings: Settings) -> bool:
-    """Whether any parameter holds qubits, or is of a generic type that `registers` makes an array of them."""
-    return any(each.shape.has_qubits or _is_named_variable(each, settings) for each in signature.parameters)
-
-
-def _is_named_variable(parameter: Parameter, settings: Settings) -> bool:
-    return parameter.shape.kind == "variable" and parameter.name in settings.registers
-
-
 def require_widths_of_generics(signature: Signature, settings: Settings) -> None:
     """Raises if a parameter's whole type is generic, and the test says neither its value nor its width."""
     for name, shape, *_ in signature.parameters:
@@ -34,10 +25,7 @@ def require_widths_of_generics(signature: Signature, settings: Settings) -> None
 
 def sized_parameters(signature: Signature, settings: Settings, widths: Sequence[int] | None) -> list[Parameter]:
     """The parameters with no width left open. `widths` gives those of the registers in order, in place of settings."""
-    parameters = [
-        each._replace(shape=qubit_array(each.shape.text)) if _is_named_variable(each, settings) else each
-        for each in signature.parameters
-    ]
+    parameters = signature.parameters
     shapes = {each.name: each.shape for each in parameters if each.shape.has_qubits}
     names = [name for shape in shapes.values() for name in shape.open_lengths()]
     lengths = {name: _width(("args", name), settings.args[name], {}) for name in names if name in settings.args}
@@ -136,5 +124,5 @@ def layout_arguments(signature: Signature, settings: Settings) -> set[str]:
 def arguments_read(signature: Signature, settings: Settings) -> set[str]:
     """The `args` that a subroutine's parameters, widths and inputs account for."""
     shapes = {each.name: each.shape for each in signature.parameters if each.shape.text != RNG}
-    takes_value = [name for name, shape in shapes.items() if shape.kind == "struct" or not shape.has_qubits]
+    takes_value = [name for name, shape in shapes.items() if shape.kind == "struct" or shape.has_classical_value]
     return {*layout_arguments(signature, settings), *takes_value}
