@@ -116,13 +116,11 @@ class Build:
             alteration = Alteration()
         ref = test.program if key.against else alteration.variant or test.program
         request = Request(ref=ref, settings=test.settings, basis=key.basis, alteration=alteration, noise=self.noise)
-        wanted = functools.partial(arguments_wanted, self.written.get(test.name, test))
         return replace(
             request,
             form=key.form,
             fixes_draws=DRAW in (self.values or ()),
-            wanted_elsewhere=wanted,
-            wanted_by_states=functools.partial(wanted, "inputs"),
+            wanted_elsewhere=functools.partial(arguments_wanted, self.written.get(test.name, test)),
             state_of=functools.partial(starting_state, test),
             has_siblings=bool(test.combination) or self.values is not None,
         )

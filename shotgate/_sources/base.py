@@ -60,9 +60,8 @@ class Request:
     like: tuple[Register, ...] | None = None
     # The state that `inputs` gives a register, with its first qubit as the highest bit of an index.
     state_of: Callable[[Register], Complexes] | None = None
-    # The `args` that those states depend on.
-    wanted_by_states: Callable[[], Collection[str]] = frozenset
-    # The `args` that the test's specifications take, which a subroutine therefore needn't. Each has their keys.
+    # The `args` that the test's specifications take, which a subroutine therefore needn't.
+    # With each are the keys of those that take it, such as `expected` or `inputs`.
     wanted_elsewhere: Callable[[], Mapping[str, Collection[str]]] = dict
 
 

@@ -128,11 +128,11 @@ def all_specifications(test: SuiteTest) -> Iterator[tuple[str, Specification]]:
     yield from (("inputs", state) for state in test.settings.prepared.values())
 
 
-def arguments_wanted(test: SuiteTest, only: str | None = None) -> dict[str, set[str]]:
-    """The `args` that functions in the test's specifications name, each with their keys. `only` chooses one key."""
+def arguments_wanted(test: SuiteTest) -> dict[str, set[str]]:
+    """The `args` that functions in the test's specifications name, each with the keys of those that name it."""
     wanted: dict[str, set[str]] = {}
     for key, specification in all_specifications(test):
-        if is_code(specification) and only in (None, key):
+        if is_code(specification):
             for name in _named_by(specification, key, test):
                 wanted.setdefault(name, set()).add(key)
     return wanted

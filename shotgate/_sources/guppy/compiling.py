@@ -33,8 +33,7 @@ def compile_program(request: Request) -> Compiled:
     """Import the user's file, call any factory with the test's `args`, and compile what it gives."""
     # Asked first, as it imports the user's files too, and one import can't be inside another.
     wanted = request.wanted_elsewhere() if request.settings.args else {}
-    by_states = request.wanted_by_states() if request.settings.for_all else ()
-    request = replace(request, wanted_elsewhere=lambda: wanted, wanted_by_states=lambda: by_states)
+    request = replace(request, wanted_elsewhere=lambda: wanted)
     with loaded(request.ref, request.alteration.texts) as (root, imported), _rewritten(root, request.alteration):
         program, arguments = root, dict(request.settings.args)
         if callable(root) and not isinstance(root, GuppyDefinition):

@@ -199,7 +199,8 @@ def _ranged(signature: Signature, arguments: Mapping[str, Any], request: Request
         if not comptime and name in arguments and name in request.settings.for_all
         if shape.text in ("float", "angle", "int") or (shape.text == "nat" and request.settings.for_all[name].min >= 0)
     }
-    return numbers and numbers - layout_arguments(signature, request.settings) - set(request.wanted_by_states())
+    in_states = {name for name in numbers if "inputs" in request.wanted_elsewhere().get(name, ())}
+    return numbers - layout_arguments(signature, request.settings) - in_states
 
 
 def _subroutine_entry(

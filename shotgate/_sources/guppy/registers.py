@@ -25,8 +25,7 @@ def require_widths_of_generics(signature: Signature, settings: Settings) -> None
 
 def sized_parameters(signature: Signature, settings: Settings, widths: Sequence[int] | None) -> list[Parameter]:
     """The parameters with no width left open. `widths` gives those of the registers in order, in place of settings."""
-    parameters = signature.parameters
-    shapes = {each.name: each.shape for each in parameters if each.shape.has_qubits}
+    shapes = {each.name: each.shape for each in signature.parameters if each.shape.has_qubits}
     names = [name for shape in shapes.values() for name in shape.open_lengths()]
     lengths = {name: _width(("args", name), settings.args[name], {}) for name in names if name in settings.args}
     if widths is None:
@@ -50,7 +49,7 @@ def sized_parameters(signature: Signature, settings: Settings, widths: Sequence[
                 help=f"Give it in `registers`, like {{{path}: 4}}, or give `{array.length}` in `args` or `matrix`.",
                 field=("registers", array.length),
             )
-    return [each._replace(shape=each.shape.sized(lengths)) for each in parameters]
+    return [each._replace(shape=each.shape.sized(lengths)) for each in signature.parameters]
 
 
 def _fitted(name: str, shape: Shape, width: int) -> dict[str, int]:
