@@ -48,7 +48,8 @@ class LiftSettings:
     """The settings of one lift: the program's arguments and shot number, and how far retry loops are unrolled."""
 
     arguments: Mapping[str, Any] = field(default_factory=dict)
-    shot_number: int = 0
+    # With None, the shot number and every random draw are unknown, so the circuit holds what any shot may do.
+    shot_number: int | None = 0
     qubits: int = 4096
     # How many times a retry loop is unrolled.
     attempts: int = 4
@@ -70,6 +71,8 @@ class Lift:
         self.known_steps: dict[object, CircuitStep] = {}
         self.noted_lines: set[Output] = set()
         self.end_guards: list[Bit] = []
+        # The variables that stand for an unknown shot number and its draws.
+        self.drawn_variables: set[Bit] = set()
         # The newest variable that an exit or a panic has depended on.
         self.newest_ending: Bit = 0
         # Memory as it was when there was last only one path, by address over 8; and the size of each block.

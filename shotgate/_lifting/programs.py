@@ -133,11 +133,11 @@ def _lifted(program: Program, attempts: int, shot_number: int, leaks: bool) -> C
 
 
 def unchecked(
-    program: Program, attempts: int, shot_number: int, *, leaks: bool = False, notes_lines: bool = False
+    program: Program, attempts: int, shot_number: int | None, *, leaks: bool = False, notes_lines: bool = False
 ) -> Circuit:
     """Lift the program without comparing the circuit with Selene, for a caller that does so itself. Raises CannotLift.
 
-    `leaks` and `notes_lines` are as in LiftSettings.
+    `shot_number`, `leaks` and `notes_lines` are as in LiftSettings.
     """
     if program.binary.code is None:
         raise CannotLift("its code isn't available")

@@ -7,22 +7,20 @@ from typing import Any, Literal
 from shotgate._circuit.circuit import Allocate, Apply, ComputedGate, End, Free, Measure, Output, StateOutput
 from shotgate._circuit.logic import FALSE, Bit
 from shotgate._circuit.reals import FUNCTIONS
-from shotgate._lifting import arithmetic, floats, integers, memory
+from shotgate._lifting import arithmetic, floats, integers, memory, random_numbers
 from shotgate._lifting.llvm import BYTE, DOUBLE, HALF_WORD, WHOLE_WORD, LlvmType
 from shotgate._lifting.paths import PathEnded, SymbolicPath
-from shotgate._lifting.random_numbers import drawn
 from shotgate._lifting.values import CannotLift, Lifted, block_of
 from shotgate._model.circuit import Kind, Noiseless, Operation
 from shotgate._model.outcomes import EXIT, PANIC
-from shotgate._model.shot_numbers import shot_number
 from shotgate._selene.llvm_edits import SCOPE_STEPS
 
 # Takes the path and the call's arguments.
 type OutsideFunction = Callable[..., Lifted]
 
-# The runtime's state is kept among a path's memory, so that it forks and merges with that. Wires in use are a mask, of
-# which each key from _FIRST_WIRES downwards holds 32 bits.
-_SEED, _DRAWS, _NOISE_SCOPE, _FIRST_WIRES = -1, -2, -3, -4
+# The runtime's state is kept among a path's memory, so that it forks and merges with that. The random generator has
+# the keys -1 and -2. Wires in use are a mask, of which each key from _FIRST_WIRES downwards holds 32 bits.
+_NOISE_SCOPE, _FIRST_WIRES = -3, -4
 _WIRES_IN_A_WORD = 32
 # A lower code is an `exit`, and from the second on they are Selene's own.
 _FIRST_PANIC_CODE, _FIRST_EMULATOR_CODE = 1000, 100_000
@@ -208,26 +206,6 @@ def _switch_noise(path: SymbolicPath, tag: Lifted, *_: Lifted) -> int:
     return 0
 
 
-def _seed(path: SymbolicPath, seed: Lifted) -> None:
-    memory.set_word(path, _SEED, seed)
-    memory.set_word(path, _DRAWS, 0)
-
-
-def _skip_draws(path: SymbolicPath, count: Lifted) -> None:
-    memory.set_word(path, _DRAWS, arithmetic.integer_operation(path, "add", memory.word_at(path, _DRAWS), count, 64))
-
-
-def _draw(path: SymbolicPath, bound: Lifted = 2**32, *, is_float: bool = False) -> Lifted:
-    def known(seed: int, position: int, below: int) -> int | float:
-        if below == 0:
-            raise CannotLift("it draws a number below 0")
-        number, position = drawn(seed, position, below)
-        memory.set_word(path, _DRAWS, position)
-        return number / 2**32 if is_float else number
-
-    return path.for_all_cases([memory.word_at(path, _SEED), memory.word_at(path, _DRAWS), bound], known)
-
-
 def _argument(kind: LlvmType, path: SymbolicPath, name: int, *array: int) -> Lifted:
     """A run-time argument. For an array, the address and the length to write it to follow its name."""
     if (value := path.lift.settings.arguments.get(text := memory.text_at(path, name))) is None:
@@ -285,12 +263,12 @@ _OUTSIDE: dict[str, OutsideFunction] = {
     "print_state_result": _state_output,
     "panic": _panic,
     "custom_runtime_call": _switch_noise,
-    "get_current_shot": lambda path: shot_number(path.lift.settings.shot_number),
-    "random_seed": _seed,
-    "random_advance": _skip_draws,
-    "random_int": _draw,
-    "random_rng": _draw,
-    "random_float": functools.partial(_draw, is_float=True),
+    "get_current_shot": random_numbers.current_shot,
+    "random_seed": random_numbers.set_seed,
+    "random_advance": random_numbers.skip_draws,
+    "random_int": random_numbers.draw,
+    "random_rng": random_numbers.draw,
+    "random_float": functools.partial(random_numbers.draw, is_float=True),
     **{
         f"argreader_get_{name}{suffix}": functools.partial(_argument, kind)
         for name, kind in _ARGUMENT_TYPES.items()

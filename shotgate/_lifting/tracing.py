@@ -1,20 +1,19 @@
 """A program's paths in a basis, one record at a time, and Selene's own shots in that basis."""
 
 import functools
-from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from shotgate import _cost_model as cost_model
-from shotgate._circuit.circuit import Circuit, End, Measure
+from shotgate._circuit.circuit import Measure
 from shotgate._circuit.examples import is_whole
 from shotgate._circuit.following import follow_record, shots_of_records
 from shotgate._circuit.parities import reported_parities
-from shotgate._circuit.readout import Readout
-from shotgate._lifting.programs import FIRST_ATTEMPTS, lifted, lifted_or_none, readout_of, unchecked, unknown_readout
+from shotgate._lifting.programs import FIRST_ATTEMPTS, lifted, lifted_or_none, unknown_readout
+from shotgate._lifting.shot_readouts import ShotReadouts
 from shotgate._lifting.straight import is_straight
-from shotgate._lifting.values import CannotLift
 from shotgate._model.basis import Basis
 from shotgate._model.circuit import Kind, Operation, Record, ReplayedPath, basis_change, separated
 from shotgate._model.experiment import Experiment
@@ -28,41 +27,18 @@ from shotgate._selene.sampling import Logged, Sampler
 # A chunk of rotated shots is drawn whole before any is used, so chunks start small.
 _FIRST_CHUNK, _LARGEST_CHUNK = 64, 4096
 _NOT_REPLAYED = "a shot can't be replayed from its measurement results"
-# This many of a program's different circuits are kept, where its shot number changes what it does.
-_MOST_KEPT = 64
-
-
-class _ShotCircuits:
-    """The circuit of each shot number. Equal circuits are one object, so that each is studied only once."""
-
-    def __init__(self, program: Program, attempts: int) -> None:
-        self._program, self._attempts = program, attempts
-        self._by_number: dict[int, Circuit] = {}
-        self._by_content: dict[Hashable, Circuit] = {}
-
-    def of(self, shot_number: int) -> Circuit:
-        if shot_number in self._by_number:
-            return self._by_number[shot_number]
-        circuit = unchecked(self._program, self._attempts, shot_number)
-        content = tuple(map(type, circuit.steps)), *map(tuple, (circuit.steps, circuit.logic.nodes, circuit.formulas))
-        if content in self._by_content or len(self._by_content) < _MOST_KEPT:
-            circuit = self._by_number[shot_number] = self._by_content.setdefault(content, circuit)
-        return circuit
-
-
-_shot_circuits = functools.lru_cache(maxsize=8)(_ShotCircuits)
 
 
 class Tracer:
     """Replays a program with the rotations of one basis in its paths. Raises NoBasis if those aren't certain."""
 
     def __init__(self, program: Program, basis: Basis) -> None:
-        self.replayer, self._basis = replayer_for(program), basis
+        self.replayer = replayer_for(program)
         # Another runtime may change the gates, but not which measurements there are and what they affect.
         has_own_runtime = program.replayer or (program.runtime and not lifted_or_none(program))
-        self._program = replace(program, replayer=None, runtime=None) if has_own_runtime else program
-        self._readout_of = functools.lru_cache(maxsize=_MOST_KEPT)(self._readout_and_outline)
-        self.readout = None if basis.is_z else self._readout(FIRST_ATTEMPTS, 0)[0]
+        program = replace(program, replayer=None, runtime=None) if has_own_runtime else program
+        self._readouts = ShotReadouts(program, basis)
+        self.readout = None if basis.is_z else self._readouts.of(FIRST_ATTEMPTS, 0)[0]
         # By measurement id, for the measurements met so far.
         self._letters: dict[int, str] = {}
         self._rotated_paths: dict[int, ReplayedPath] = {}
@@ -90,29 +66,10 @@ class Tracer:
             for record, shot in zip(whole, shots, strict=True)
         ]
 
-    def _readout(self, attempts: int, shot_number: int) -> tuple[Readout, Circuit]:
-        """Which measurements the basis applies to, and a copy of the circuit with only its measurements and endings,
-        which is quick to follow.
-        """
-        try:
-            # Each later shot's measurements are compared with its own replay, in `_learn_letters`.
-            circuit = (
-                _shot_circuits(self._program, attempts).of(shot_number)
-                if shot_number
-                else lifted(self._program, attempts=attempts)
-            )
-        except CannotLift as refusal:
-            raise unknown_readout(refusal.reason, refusal.location) from None
-        return self._readout_of(circuit)
-
-    def _readout_and_outline(self, circuit: Circuit) -> tuple[Readout, Circuit]:
-        outline = replace(circuit, steps=[step for step in circuit.steps if isinstance(step, Measure | End)])
-        return readout_of(circuit, self._basis, self._program.declared_tags), outline
-
     def _learn_letters(self, trace: Trace) -> None:
-        readout, outline = self._readout(attempts := FIRST_ATTEMPTS, trace.shot_number)
+        readout, outline = self._readouts.of(attempts := FIRST_ATTEMPTS, trace.shot_number)
         while not is_whole(shot := follow_record(outline, trace.record)):
-            readout, outline = self._readout(attempts := 4 * attempts, trace.shot_number)
+            readout, outline = self._readouts.of(attempts := 4 * attempts, trace.shot_number)
         steps, path = [step for step in shot.steps if isinstance(step, Measure)], trace.circuit
         if [step.operation for step in steps] != [path.operations[position] for position in path.measurements]:
             raise unknown_readout(_NOT_REPLAYED)
