@@ -89,8 +89,8 @@ def _results(whole_pass: Pass, judgements: dict[str, Judgement]) -> PassResults:
         assert judgement.finding is not None
         # A reference's basis can mislead as much as the program's own.
         for compared in (need, *(need for need in needs if need.against)):
-            if warning := basis_warning(job, compared, judgement.finding.tags):
-                results.warnings.append(Problem.of(test.locate(warning, assertion), test.name))
+            if warning := basis_warning(job, assertion, compared, judgement.finding.tags):
+                results.warnings.append(warning)
         if judgement.finding.verdict is Verdict.PASS:
             others = list(weak_builds(job.build, needs, noisy=job.stage == "noisy"))
             if test.settings.decode and isinstance(need, NeedOutcomes):

@@ -12,7 +12,9 @@ from shotgate._model.basis import Basis, basis_label
 from shotgate._model.experiment import Experiment, Need
 from shotgate._model.lines import at_stack, no_lines, own_line, why_no_line
 from shotgate._model.outcomes import natural_order, qubit_tags
+from shotgate._report.model import Problem
 from shotgate._selene.reuse import remembered
+from shotgate._suite.model import Assertion
 
 
 def left_in_z(experiment: Experiment, basis: Basis, tags: Sequence[str]) -> tuple[list[str], dict[str, str]]:
@@ -35,10 +37,14 @@ def left_in_z(experiment: Experiment, basis: Basis, tags: Sequence[str]) -> tupl
     return [tag for tag in unrotated if tag in tags], by_tag
 
 
-def basis_warning(job: Pass, need: Need, tags: Sequence[str]) -> ShotgateError | None:
-    """The warning for a check whose basis may not do what it seems to."""
+def basis_warning(job: Pass, assertion: Assertion, need: Need, tags: Sequence[str]) -> Problem | None:
+    """The warning for a check whose basis may not do what it seems to. If that could hide a bug, the test is weak."""
     if need.basis.is_z:
         return None
+
+    def located(message: str, hint: str) -> ShotgateError:
+        return job.test.locate(ShotgateError(message, help=hint, field=("basis",)), assertion)
+
     tags = tags_before_decoding(job.build, key := ProgramKey.of(need), tags)
     unrotated, mapping = left_in_z(job.experiment(need), basis_before_decoding(job.build, key), tags)
     returned = [tag for tag in tags if tag in qubit_tags(job.build.program(key).returned or 0)]
@@ -46,23 +52,20 @@ def basis_warning(job: Pass, need: Need, tags: Sequence[str]) -> ShotgateError |
         message = (
             f"The letters of `{need.basis.label}` go to the qubits in the order returned, and not that of `outputs`."
         )
-        return ShotgateError(
-            message, help=f"If that is meant, write `basis: {basis_label(mapping)}`.", field=("basis",)
-        )
+        return Problem.of(located(message, f"If that is meant, write `basis: {basis_label(mapping)}`."), job.test.name)
     if not unrotated:
         return None
     names = ", ".join(f"`{tag}`" for tag in unrotated)
-    reason = (
-        "the program acts on that measurement. "
-        "If a change stopped it doing so, it would be rotated, and the bug might pass"
-        if job.build.program(key).returned is None
-        else "a basis with no tags turns only the qubits that the program returns"
+    stays = f"`basis: {need.basis.label}`, {names} {'stays' if len(unrotated) == 1 else 'stay'} in Z"
+    hint = f"Write `basis: {basis_label(mapping)}`." if mapping else "Give the basis by tag, like {q: X}."
+    if job.build.program(key).returned is not None:
+        message = f"With {stays}, as a basis with no tags turns only the qubits that the program returns."
+        return Problem.of(located(message, hint), job.test.name)
+    message = (
+        f"with {stays}, as the program acts on that measurement. "
+        "If a change stopped it doing so, it would be rotated, and the bug might pass."
     )
-    return ShotgateError(
-        f"With `basis: {need.basis.label}`, {names} {'stays' if len(unrotated) == 1 else 'stay'} in Z, as {reason}.",
-        help=f"Write `basis: {basis_label(mapping)}`." if mapping else "Give the basis by tag, like {q: X}.",
-        field=("basis",),
-    )
+    return Problem.weakness(located(message, hint), job.test.name)
 
 
 def with_measuring_line(job: Pass, need: Need, refusal: UncertainReadout) -> None:

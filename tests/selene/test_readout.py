@@ -98,7 +98,7 @@ def test_a_tag_left_in_z_is_named_and_its_mapping_catches_a_dropped_correction(p
     )
     [warning] = result.report["warnings"]
     assert ("`bit` stays in Z" in warning["message"], warning["help"]) == (True, "Write `basis: {q: X}`.")
-    assert (result.code, result.mutants["dropped"]["caught_by"]) == (0, ["by-tag"])
+    assert (result.code, warning["weak"], result.mutants["dropped"]["caught_by"]) == (0, True, ["by-tag"])
 
 
 def test_a_tag_that_only_the_reference_leaves_in_z_is_named(project):
