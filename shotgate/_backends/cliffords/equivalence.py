@@ -6,6 +6,7 @@ groups, measuring it gives the same distribution of results and reports on both 
 """
 
 import contextlib
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -42,12 +43,14 @@ from shotgate._model.experiment import Experiment, Need
 from shotgate._model.program import Program
 from shotgate._quantum.frames import span
 from shotgate._simulate.frames.branches import AllBranches, Faults
-from shotgate._simulate.frames.registers import Start, prepared
+from shotgate._simulate.frames.registers import Start, prepared, with_state_at_endings
 from shotgate._simulate.frames.reports import report_cases, values_by_tag
 from shotgate._simulate.frames.views import StateView
 
 # No more stabilizer groups than this are measured, and no distribution is listed with more values than the second.
 _MOST_GROUPS, _MOST_VALUES = 32, 2**14
+# The tag of the state that is left where a shot exits or panics. No program's own tag can have a null character.
+_ENDED = "\0ended"
 
 # How a shot ends, and for each tag the kind of each value, or the value itself if it is a float.
 type _ReportShape = tuple[str | None, tuple[tuple[str, tuple[str | float, ...]], ...]]
@@ -64,8 +67,11 @@ class _Vector(NamedTuple):
 class _ComparedSide(NamedTuple):
     name: str
     found: Branched
-    # Of the outputs and their inputs' partners; and of the registers in `project`.
+    # The state of the outputs and their inputs' partners, on the branches that complete.
     views: list[StateView]
+    # The same on those that exit or panic, where the outputs count as 0. Empty unless it must be compared.
+    ended_views: list[StateView]
+    # The state of the registers in `project`.
     ancillas: list[StateView]
     qubit_names: list[str]
     reports: dict[_ReportShape, _Vector]
@@ -90,10 +96,13 @@ class CliffordEquivalence(CliffordBackend):
         takes_inputs = any(reg.borrowed and reg.width and reg.name not in need.project for reg in programs[0].registers)
         if not set(need.project) <= set(borrowed):
             raise Unsuited("`project` names no register")
-        ours, theirs = (
-            _side(experiment, need, coins, side, other, name, takes_inputs=takes_inputs)
+        runs = [
+            functools.partial(_side, experiment, need, coins, side, other, name, takes_inputs=takes_inputs)
             for side, other, name in zip(programs, programs[::-1], need.names, strict=True)
-        )
+        ]
+        ours, theirs = (run(views_endings=False) for run in runs)
+        if takes_inputs and (_endings_vary(ours) or _endings_vary(theirs)):
+            ours, theirs = (run(views_endings=True) for run in runs)
         sizes = [(len(side.qubit_names), len(side.found.prepared.partners)) for side in (ours, theirs)]
         if sizes[0] != sizes[1] or not (ours.qubit_names or any(shape[1] for shape in ours.reports)):
             raise Unsuited("the two have no qubits and tags to compare")
@@ -125,10 +134,12 @@ def _side(
     name: str,
     *,
     takes_inputs: bool,
+    views_endings: bool,
 ) -> _ComparedSide:
     """Run one of the two programs on every input and branch.
 
-    A program that makes its own qubits is compared with what a subroutine makes of all 0s.
+    A program that makes its own qubits is compared with what a subroutine makes of all 0s. The `ended_views` are found
+    only with `views_endings`.
     """
     qubits = [(register, place) for register in side.registers for place in range(register.width)]
     is_compared = [register.name not in need.project for register, _ in qubits]
@@ -147,15 +158,28 @@ def _side(
         raise Unsuited("its registers never leave")
     outputs = dict(zip(found.prepared.outputs, is_compared, strict=True))
     names = [f"{reg.name}[{at}]" if reg.width > 1 else reg.name for reg, at in qubits if reg.name not in need.project]
-    views = run.final_views([*filter(outputs.__getitem__, outputs), *partners])
+    wires = [*filter(outputs.__getitem__, outputs), *partners]
+    if views_endings:
+        found = found._replace(run=(run := AllBranches(with_state_at_endings(found.prepared, _ENDED, wires), coins)))
     return _ComparedSide(
         name=name,
         found=found,
-        views=[view for view in views if coins.is_possible(view.where, run.completed)],
+        views=[view for view in run.final_views(wires) if coins.is_possible(view.where, run.completed)],
+        ended_views=[view for _, views in run.tagged_views(_ENDED) for view in views if coins.is_possible(view.where)],
         ancillas=run.final_views([wire for wire, compared in outputs.items() if not compared]),
         qubit_names=[*names, *(f"input {name}" for name in names[: len(partners)])],
         reports=_reports(run, found.own, _own_circuit(other)),
     )
+
+
+def _endings_vary(side: _ComparedSide) -> bool:
+    """Whether the shots that exit or panic can differ in what they report.
+
+    If so, each report may say something of the input, which shows only in the state of its partner. If not, that state
+    follows from the shots that complete, since all the shots together leave the partner evenly mixed.
+    """
+    ended = [vector for (ending, _), vector in side.reports.items() if ending]
+    return len(ended) > 1 or any(bit > TRUE for vector in ended for bit in vector.bits)
 
 
 def _reports(run: AllBranches, own: Circuit, other: Circuit) -> dict[_ReportShape, _Vector]:
@@ -218,7 +242,8 @@ def _counterexample(
 
 def _compared(ours: _ComparedSide, theirs: _ComparedSide, need: NeedEquivalence) -> Equivalence:
     coins, sides = ours.found.run.coins, (ours, theirs)
-    groups = {str(view.stabilizers): view.stabilizers for side in sides[::-1] for view in side.views} or {"": []}
+    views = [*theirs.views, *ours.views, *theirs.ended_views, *ours.ended_views]
+    groups = {str(view.stabilizers): view.stabilizers for view in views} or {"": []}
     if len(groups) > _MOST_GROUPS:
         raise CannotFollow("Its results steer it into too many different states to compare.")
     slack, distances = coins.chance(ours.found.run.unfinished) + coins.chance(theirs.found.run.unfinished), []
@@ -263,9 +288,11 @@ def _bounded(
 
 
 def _with_qubits(side: _ComparedSide, shape: _ReportShape, group: Sequence[stim.PauliString]) -> _Vector:
-    """What the side reports in this shape, and the results of measuring the group. An early ending leaves no qubits."""
-    reports = side.reports[shape]
+    """What the side reports in this shape, and the results of measuring the group if it has a state there."""
+    reports, coins, views = side.reports[shape], side.found.run.coins, side.views
     if shape[0]:
+        views = [view for view in side.ended_views if coins.is_possible(view.where, *reports.conditions)]
+    if not views:
         return reports
     names = [
         "for a measurement of "
@@ -273,9 +300,7 @@ def _with_qubits(side: _ComparedSide, shape: _ReportShape, group: Sequence[stim.
         + " …" * (pauli.weight > 8)
         for pauli in group
     ]
-    measured = _either(
-        side.found.run.coins, [_Vector([view.where], view.measured(group), names) for view in side.views]
-    )
+    measured = _either(coins, [_Vector([view.where], view.measured(group), names) for view in views])
     return _Vector(reports.conditions, reports.bits + measured.bits, reports.names + names)
 
 

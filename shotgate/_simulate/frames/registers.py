@@ -7,7 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from shotgate._circuit.circuit import Apply, Circuit, CircuitStep, ComputedGate, Free, Measure, StateOutput
+from shotgate._circuit.circuit import (
+    UNFINISHED,
+    Apply,
+    Circuit,
+    CircuitStep,
+    ComputedGate,
+    End,
+    Free,
+    Measure,
+    StateOutput,
+)
 from shotgate._circuit.logic import FALSE, TRUE, Bit
 from shotgate._errors import CannotFollow
 from shotgate._model.circuit import Kind, Operation
@@ -62,6 +72,20 @@ def prepared(circuit: Circuit, starts: Sequence[Start], measured: Sequence[int] 
     for place, result in zip(measured, results, strict=True):
         steps.append(Measure(TRUE, Operation(Kind.MEASURE, (outputs[place],)), result))
     return PreparedCircuit(replace(circuit, steps=steps), partners, inputs, outputs, results)
+
+
+def with_state_at_endings(ready: PreparedCircuit, tag: str, wires: Sequence[int]) -> Circuit:
+    """The circuit, in which a shot that exits or panics first outputs the state of these wires under this tag.
+
+    Such a shot loses its qubits, so every wire but the partners is reset before that.
+    """
+    lost, steps = sorted(set(range(ready.circuit.width)).difference(ready.partners)), list[CircuitStep]()
+    for step in ready.circuit.steps:
+        if isinstance(step, End) and step.ending != UNFINISHED:
+            steps += (Apply(step.guard, Operation(Kind.RESET, (wire,))) for wire in lost)
+            steps.append(StateOutput(step.guard, tag, tuple(wires)))
+        steps.append(step)
+    return replace(ready.circuit, steps=steps)
 
 
 def _gate(name: str, *wires: int) -> Iterator[Apply]:
