@@ -37,6 +37,7 @@ from shotgate._model.state_questions import (
     Stabilizer,
 )
 from shotgate._quantum.named_gates import native_gates
+from shotgate._simulate.frames.branches import AllBranches, Faults
 from tests.oracle.steered_cliffords import GATES, Gate, SteeredClifford
 from tests.support import spelt
 
@@ -231,6 +232,45 @@ def test_one_wrong_branch_in_two_to_the_ninety_is_found_and_counted():
     assert [result.value for result in found.failing.results] == pattern
     other = NeedEquivalence(other=experiment_of(coin_flips(3), 1).program, limit=1e-6)
     assert equivalence.CliffordEquivalence().answer(experiment_of(coin_flips(100, pattern), 1), other).differs
+
+
+def exiting(basis_change=(), is_negated=False):
+    """In half of its shots, a subroutine measures its input, reports the result and exits."""
+    logic = Logic()
+    coin, result = logic.variable(), logic.variable()
+    steps = [
+        StateOutput(TRUE, ENTERING, (0,)),
+        *(Apply(TRUE, operation) for operation in native_gates("h", (1,))),
+        Measure(TRUE, Operation(Kind.MEASURE, (1,)), coin),
+        *(Apply(coin, operation) for name in basis_change for operation in native_gates(name, (0,))),
+        Measure(coin, Operation(Kind.MEASURE, (0,)), result),
+        Output(coin, "value", "bool", (result ^ is_negated,)),
+        End(coin, "exit"),
+        StateOutput(TRUE, LEAVING, (0,)),
+    ]
+    return experiment_of(Circuit(logic=logic, steps=steps), 1)
+
+
+@pytest.mark.parametrize(
+    ("basis_change", "is_negated", "differs"),
+    [((), True, True), (("h",), False, True), (("x",), True, False), (("s",), False, False)],
+)
+def test_what_a_subroutine_reports_before_it_exits_is_compared_on_every_input(basis_change, is_negated, differs):
+    other = NeedEquivalence(other=exiting().program, limit=1e-6)
+    found = equivalence.CliffordEquivalence().answer(exiting(basis_change, is_negated), other)
+    assert (found.differs, found.upper > 1e-6) == (differs, differs)
+
+
+@pytest.mark.parametrize(("most_questions", "is_cut_short"), [(400, False), (3, True)])
+def test_a_search_for_the_deciding_results_says_when_it_was_cut_short(monkeypatch, most_questions, is_cut_short):
+    monkeypatch.setattr("shotgate._simulate.frames.branches._MOST_QUESTIONS", most_questions)
+    circuit = circuit_of([Gate(name, (qubit,)) for qubit in range(8) for name in ("h", "measure")], 0, ())
+    run = AllBranches(circuit)
+    results = [run.value(step.result) for step in circuit.measurements]
+    # With two faults, no single result decides, so it takes a search.
+    failing = run.blame(circuit, [Faults([], results[-2:])], frozenset(results[-2:]))
+    assert failing.search_was_cut_short == is_cut_short
+    assert (len(failing.results) > 1) == is_cut_short
 
 
 def retrying(attempts, flips_at=None, coin="h"):

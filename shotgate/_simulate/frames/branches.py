@@ -1,5 +1,6 @@
 """Every branch of a Clifford circuit at once, with no noise: each bit as a function of fair coins."""
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -133,16 +134,18 @@ class AllBranches:
         coins, read, questions = self.coins, self.coins.reader(ones), itertools.count()
         passing = [self.failing(ways) ^ 1, self.unfinished ^ 1, *given]
         made = [step.result for step in self.shot(ones, own).steps if isinstance(step, Measure)]
-        values = {result: read(self.value(result)) for result in made}
+        values, was_cut_short = {result: read(self.value(result)) for result in made}, False
 
         def conditions(results: Mapping[Bit, int]) -> list[Bit]:
             return [self.value(result) ^ 1 ^ value for result, value in results.items()]
 
         def always_fails(results: Mapping[Bit, int]) -> bool:
-            try:
-                return next(questions) < _MOST_QUESTIONS and not coins.is_possible(*passing, *conditions(results))
-            except TooHardToCount:
-                return False
+            nonlocal was_cut_short
+            if next(questions) < _MOST_QUESTIONS:
+                with contextlib.suppress(TooHardToCount):
+                    return not coins.is_possible(*passing, *conditions(results))
+            was_cut_short = True
+            return False
 
         if not (is_decided := always_fails(values)):
             # A discarded qubit has a part in it. The results are then those that matter when it falls as it does here.
@@ -154,7 +157,8 @@ class AllBranches:
         share = share or self._share(ways, given)
         if not is_decided and share.method == "exact":
             share = share._replace(method="at_least")
-        return failing_branches(own, results_at_one, deciding, share)
+        found = failing_branches(own, results_at_one, deciding, share)
+        return found and replace(found, search_was_cut_short=was_cut_short)
 
     def _pivotal(self, results: Sequence[Bit], passing: Sequence[Bit], ones: frozenset[Bit]) -> list[Bit]:
         """The random results whose flip alone makes the branch pass. Often, as for a parity, no others matter."""
