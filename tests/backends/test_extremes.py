@@ -6,10 +6,11 @@ import random
 import pytest
 
 from shotgate._backends.counts.extremes import Extremes, reached_steps
-from shotgate._circuit.circuit import Allocate, Apply, Circuit, End, Free, Measure
+from shotgate._circuit.circuit import Allocate, Apply, Circuit, ComputedGate, End, Free, Measure
 from shotgate._circuit.counting import shot_cost
 from shotgate._circuit.following import follow_record
 from shotgate._circuit.logic import TRUE, Logic
+from shotgate._circuit.reals import Real
 from shotgate._model.circuit import Kind, Operation
 from shotgate._model.costs import ShotCost
 
@@ -41,3 +42,15 @@ def test_each_maximum_is_that_of_some_record(seed):
     extremes = Extremes(reached_steps(circuit, circuit.logic, lambda guard: guard), circuit.logic)
     assert (most := extremes.ceiling()) == ShotCost(*map(max, zip(*costs, strict=True)))
     assert {name: getattr(extremes.cost_of(ones), name) for name, ones in extremes.examples.items()} == most._asdict()
+
+
+def test_a_gate_whose_angle_is_computed_from_results_may_be_a_t_gate_or_a_rotation():
+    logic = Logic()
+    result = logic.variable()
+    steps = [
+        Measure(TRUE, Operation(Kind.MEASURE, (0,)), result),
+        Apply(TRUE, Operation(Kind.RZ, (1,), (1.0,))),
+        *(ComputedGate(guard, Operation(Kind.RZ, (1,)), (Real(0),)) for guard in (TRUE, result, result ^ 1)),
+    ]
+    most = Extremes(reached_steps(Circuit(logic=logic, steps=steps), logic, lambda guard: guard), logic).ceiling()
+    assert (most.t_gates, most.rotations) == (2, 3)

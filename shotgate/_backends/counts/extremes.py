@@ -19,11 +19,15 @@ from shotgate._model.lines import CallStack
 # The counts that add up over a shot's steps. Qubits and depth don't.
 SUMMED = tuple(name for name in ShotCost._fields if name not in ("qubits", "depth"))
 _MOST_CONFLICTS, _MOST_NEW_NODES = 5000, 50_000
-# An angle that results decide is counted as one that is no multiple of an eighth of a turn.
+# A gate whose angle results decide is given this one, and so is counted as a rotation.
 _ANY_ANGLE = 1.0
 
 # A step, and the condition under which a shot gets to it and runs it.
 type ReachedStep = tuple[CircuitStep, Bit]
+
+
+class _AnyTurn(Apply):
+    """Stands for a ComputedGate. In some shots it may be a T gate, and not a rotation."""
 
 
 def reached_steps(circuit: Circuit, logic: Logic, value: Callable[[Bit], Bit]) -> list[ReachedStep]:
@@ -34,7 +38,7 @@ def reached_steps(circuit: Circuit, logic: Logic, value: Callable[[Bit], Bit]) -
         if (condition := condition_of(step.guard, running)) == FALSE:
             continue
         if isinstance(step, ComputedGate):
-            step = Apply(step.guard, step.operation._replace(angles=(_ANY_ANGLE,) * len(step.angles)), step.stack)
+            step = _AnyTurn(step.guard, step.operation._replace(angles=(_ANY_ANGLE,) * len(step.angles)), step.stack)
         reached.append((step, condition))
         running = logic.xor(running, condition) if isinstance(step, End) else running
     return reached
@@ -49,7 +53,10 @@ def costs_by_condition(reached: Sequence[ReachedStep]) -> dict[Bit, ShotCost]:
 
 
 class Extremes:
-    """Bounds on the counts of some steps. Each is the true maximum, unless that is too hard for the SAT solver."""
+    """Bounds on the counts of some steps. Each is the true maximum, unless that is too hard for the SAT solver.
+
+    A gate with a computed angle counts towards both the T gates and the rotations, so those two are then only bounds.
+    """
 
     def __init__(self, reached: Sequence[ReachedStep], logic: Logic) -> None:
         self._reached, self._logic = reached, logic
@@ -62,6 +69,9 @@ class Extremes:
     def ceiling(self) -> ShotCost:
         """No shot has more of any count."""
         costs, most = costs_by_condition(self._reached), dict[str, int]()
+        for step, condition in self._reached:
+            if isinstance(step, _AnyTurn):
+                costs[condition] = costs[condition]._replace(t_gates=costs[condition].t_gates + 1)
         for name in SUMMED:
             weights = {condition: weight for condition, cost in costs.items() if (weight := getattr(cost, name))}
             most[name] = weights.pop(TRUE, 0)
