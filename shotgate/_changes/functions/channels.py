@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shotgate._backends.equivalence.aligning import exact_numbers
 from shotgate._backends.states.branches import Branches
 from shotgate._backends.states.columns import Columns
 from shotgate._errors import CannotFollow, ShotgateError
@@ -29,6 +30,8 @@ _MOST_PROVED_QUBITS, _MOST_SEARCHED_QUBITS = 9, 18
 # 256 MB of amplitudes, for all of a program's branches.
 _MOST_ENTRIES = 2**24
 _MOST_INPUTS = 256
+# How far a branch's normalised operator may be from those of the other program. Rounded angles move it far less.
+_OFF_SPAN = 1e-3
 # The gates that take a qubit from 0 to each state, as a witness spells it.
 _PREPARATIONS = {"+": ("h",), "i": ("h", "s")}
 _LEGENDS = {"+": "+ is |0>+|1>", "i": "i is |0>+i|1>"}
@@ -52,10 +55,18 @@ def _outcomes(program: Program, start: Amplitudes) -> dict[Hashable, _Outcome]:
             raise CannotFollow("It has too many branches to keep the state of each.")
         states = 1.0 if branch.shot.ending or not width else branch.state.vectors(range(width))[:, 0]
         operator[:, branch.inputs] = states * np.sqrt(branch.shares * branch.mass)
-        fields = frozenset((tag, field.kinds, field.atoms) for tag, field in branch.shot.fields)
+        numbers = exact_numbers(branch.shot)
+        fields = frozenset(
+            (tag, field.kinds, field.atoms, _comparable(numbers[tag])) for tag, field in branch.shot.fields
+        )
         shots[key := (fields, branch.shot.ending)] = branch.shot
         operators[key].append(operator)
     return {key: _Outcome(shots[key], np.array(operators[key])) for key in shots}
+
+
+def _comparable(numbers: Sequence[float]) -> str:
+    """The numbers as text, in which NaN equals itself and -0 equals 0."""
+    return str([number + 0.0 for number in numbers])
 
 
 def _side_by_side(old: Program, new: Program, start: Amplitudes) -> list[tuple[Shot, Complexes, Complexes]]:
@@ -75,6 +86,14 @@ def _trace_distance(before: Complexes, after: Complexes) -> float:
     return float(np.abs(np.linalg.eigvalsh((reduced * signs) @ reduced.conj().T)).sum() / 2)
 
 
+def _is_in_span(ours: Complexes, theirs: Complexes) -> bool:
+    """Whether each of our rows, however small, is nearly a linear combination of theirs. Rows of 0s don't count."""
+    nonzero = (side[side.any(axis=1)] for side in (ours, theirs))
+    rows, basis = (side.T / np.linalg.norm(side, axis=1) for side in nonzero)
+    coefficients = np.linalg.lstsq(basis, rows, rcond=EQUIVALENT_ALLOW)[0]
+    return bool((np.linalg.norm(rows - basis @ coefficients, axis=0) <= _OFF_SPAN).all())
+
+
 def _are_alike(old: Program, new: Program, most_qubits: int) -> bool:
     widths = [sum(register.width for register in program.registers) for program in (old, new)]
     return widths[0] == widths[1] <= most_qubits
@@ -92,9 +111,12 @@ def are_same_channel(old: Program, new: Program) -> bool:
     if borrowed and any(shot.ending for shot, _, _ in pairs):
         # Only the chance of ending on each basis input is known, and a superposition's doesn't follow from those.
         return False
+    flattened = [(before.reshape(len(before), -1), after.reshape(len(after), -1)) for _, before, after in pairs]
     # With Choi matrices that aren't normalised, this bounds half the diamond norm.
-    distances = (_trace_distance(*(side.reshape(len(side), -1) for side in sides)) for _, *sides in pairs)
-    return math.fsum(distances) <= EQUIVALENT_ALLOW
+    if math.fsum(itertools.starmap(_trace_distance, flattened)) > EQUIVALENT_ALLOW:
+        return False
+    # A wrong branch may be too rare to show in that distance. But the operators of equal channels span the same space.
+    return all(_is_in_span(before, after) and _is_in_span(after, before) for before, after in flattened)
 
 
 def distance_on_random_input(old: Program, new: Program) -> float | None:

@@ -56,7 +56,7 @@ def compare_builds(old: Build, new: Build) -> Proof:
     if is_whole and _are_identical(lifted_or_none(before), lifted_or_none(after)):
         return Proof("same")
     found = _equivalence(before, new, explain=False)
-    differs = found.lower > _LIMIT
+    differs = found.differs or found.lower > _LIMIT
     if found.upper <= _LIMIT and not differs:
         if _shows_state(before, after):
             return Proof("unknown", "It calls `state_output`, and the states there aren't compared.")
