@@ -4,6 +4,7 @@ Parities are handled by linear algebra, at any size. Whatever has an AND in it g
 """
 
 import functools
+import math
 import random
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
@@ -24,6 +25,11 @@ def set_bits(vector: int) -> Iterator[int]:
     while vector:
         yield (lowest := vector & -vector).bit_length() - 1
         vector ^= lowest
+
+
+def as_float(chance: Fraction) -> float:
+    """The probability as a float, which is above 0 however rare a possible event is."""
+    return float(chance) or (math.ulp(0) if chance else 0.0)
 
 
 def reduced_echelon(vectors: Iterable[int]) -> dict[int, int]:

@@ -9,7 +9,7 @@ from shotgate import _cost_model as cost_model
 from shotgate._backends.base import Backend, Declined
 from shotgate._backends.states.branch import left_no_state
 from shotgate._circuit.circuit import UNFINISHED, Circuit
-from shotgate._circuit.coins import Coins
+from shotgate._circuit.coins import Coins, as_float
 from shotgate._circuit.logic import Bit
 from shotgate._errors import CannotFollow, ProgramPanicked
 from shotgate._lifting.programs import FIRST_ATTEMPTS, circuit_for, lifted_or_none, require_no_panic
@@ -20,9 +20,8 @@ from shotgate._model.program import Program
 from shotgate._quantum.gates import clifford_images
 from shotgate._simulate.frames.branches import AllBranches
 from shotgate._simulate.frames.registers import PreparedCircuit, Start, prepared
+from shotgate._simulate.merging.walk import MOST_LEFT_OUT
 
-# A loop with no bound is followed until less than this is left.
-MOST_UNFINISHED = 1e-10
 # `given` must accept this many times what is left, or that could matter among the accepted shots.
 RARE_GIVEN = 10**6
 _MOST_ATTEMPTS = 400
@@ -109,11 +108,11 @@ def branched(
         ready = prepared(circuit, starts, measured)
         return Branched(circuit, ready, run := AllBranches(ready.circuit, coins)), run
 
-    return unrolled(experiment, follow, MOST_UNFINISHED * share)
+    return unrolled(experiment, follow, MOST_LEFT_OUT * share)
 
 
 def unrolled[Found](
-    experiment: Experiment, follow: Callable[[Circuit], tuple[Found, AllBranches]], most_left: float = MOST_UNFINISHED
+    experiment: Experiment, follow: Callable[[Circuit], tuple[Found, AllBranches]], most_left: float = MOST_LEFT_OUT
 ) -> Found:
     """Call `follow` on the experiment's circuit, with its retry loops unrolled far enough, and return its result.
 
@@ -122,7 +121,7 @@ def unrolled[Found](
     attempts = FIRST_ATTEMPTS
     while True:
         found, run = follow(circuit_for(experiment, attempts=attempts))
-        if (left := float(run.coins.chance(run.unfinished))) <= most_left:
+        if (left := as_float(run.coins.chance(run.unfinished))) <= most_left:
             return found
         # What is left falls by about the same factor with each attempt.
         needed = attempts * math.log(most_left or math.ulp(0)) / math.log(left) if left < 0.99 else 4 * attempts

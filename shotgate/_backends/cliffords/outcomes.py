@@ -22,7 +22,7 @@ from shotgate._backends.cliffords.base import (
 )
 from shotgate._backends.unread_results import ReadsRandomResults, only_shot
 from shotgate._circuit.circuit import Circuit
-from shotgate._circuit.coins import Joint
+from shotgate._circuit.coins import Joint, as_float
 from shotgate._circuit.diagrams import TooHardToCount
 from shotgate._circuit.logic import Bit
 from shotgate._errors import CannotFollow
@@ -152,7 +152,7 @@ def _rows(case: _ListedCase) -> Iterator[tuple[BitRows, NDArray[np.float64]]]:
     rows = packed(offsets)
     for vector in packed(free.values()):
         rows = np.concatenate([rows, rows ^ vector])
-    chances = np.tile([_as_double(chance / (1 << len(free))) for chance in offsets.values()], 1 << len(free))
+    chances = np.tile([as_float(chance / (1 << len(free))) for chance in offsets.values()], 1 << len(free))
     for start in range(0, len(rows), step := _BITS_AT_ONCE // (8 * size)):
         batch = np.unpackbits(rows[start : start + step], axis=1, count=len(case.bits), bitorder="little")
         yield batch, chances[start : start + step]
@@ -233,7 +233,7 @@ class _Summaries(NamedTuple):
         if (accepted := chance(*given)) <= RARE_GIVEN * chance(self.run.unfinished):
             return 0.0, [0.0] * (len(named.outcomes) + 1)
         shares = [chance(*given, *reporting(self.values, outcome)) / accepted for outcome in named.outcomes]
-        return _as_double(accepted), list(map(_as_double, [*shares, Fraction(1 - sum(shares))]))
+        return as_float(accepted), list(map(as_float, [*shares, Fraction(1 - sum(shares))]))
 
     def blame(self, named: NamedOutcomes, named_are_wrong: bool) -> FailingBranches | None:
         coins, given, (_, shares) = self.run.coins, self._given(named), self.of(named)
@@ -243,11 +243,6 @@ class _Summaries(NamedTuple):
 
     def _given(self, named: NamedOutcomes) -> list[Bit]:
         return [*self.finished, *reporting(self.values, named.given)]
-
-
-def _as_double(chance: Fraction) -> float:
-    """The probability as a float, which is above 0 however rare a possible event is."""
-    return float(chance) or (math.ulp(0) if chance else 0.0)
 
 
 def _blamed(

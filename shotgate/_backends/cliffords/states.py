@@ -24,7 +24,6 @@ from shotgate._backends.cliffords.vectors import stabilizers_near
 from shotgate._backends.states.selecting import QubitSelector, nothing_met
 from shotgate._circuit.circuit import Circuit, StateOutput
 from shotgate._circuit.logic import FALSE, TRUE, Bit
-from shotgate._errors import ShotgateError
 from shotgate._model.coverage import EVERY_RESULT
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Experiment, Need
@@ -35,6 +34,7 @@ from shotgate._simulate.frames.branches import Faults
 from shotgate._simulate.frames.registers import Start
 from shotgate._simulate.frames.reports import report_cases, reporting, values_by_tag
 from shotgate._simulate.frames.views import StateView
+from shotgate._simulate.merging.pure import output_twice
 
 # Where a discarded qubit has a part in a failure, this many random branches are searched for the worst record.
 _SEARCHED_RECORDS = 16
@@ -115,8 +115,7 @@ def _at_tag(found: Branched, tag: str) -> tuple[Bit, list[StateView]]:
     coins, reached, views = found.run.coins, FALSE, list[StateView]()
     for here, its_views in found.run.tagged_views(tag):
         if coins.is_possible(reached, here):
-            message = f"The program outputs the state `{tag}` more than once in a shot."
-            raise ShotgateError(message, help="Give each `state_output` a tag of its own.", field=("tag",))
+            raise output_twice(tag)
         reached, views = coins.logic.xor(reached, here), views + its_views
     return reached, views
 

@@ -19,6 +19,7 @@ from shotgate._backends.counts.extremes import (
 )
 from shotgate._circuit.certain_results import certain_results, with_results
 from shotgate._circuit.circuit import UNFINISHED, Circuit, End
+from shotgate._circuit.coins import as_float
 from shotgate._circuit.counting import shot_cost
 from shotgate._circuit.deferring import deferred
 from shotgate._circuit.fixed import laid_out
@@ -34,9 +35,8 @@ from shotgate._model.experiment import Experiment, Need, NeedCounts
 from shotgate._model.noise import Leakage, PluginNoise
 from shotgate._quantum.pauli_strings import mask_of
 from shotgate._simulate.frames.branches import AllBranches
+from shotgate._simulate.merging.walk import MOST_LEFT_OUT
 
-# A retry loop is followed until less than this is left.
-_NEGLIGIBLE = 1e-10
 # A chance from a light cone that is over this is no rounding error. Each such guard takes a pass over the circuit.
 _SURELY_POSSIBLE, _MOST_GUARDS_TRIED = 1e-6, 16
 # Qubits and depth don't add up, so their means take this many shots. They are exact if that is every case.
@@ -89,11 +89,12 @@ def _over_coins(experiment: Experiment, attempts: int) -> OperationCounts | None
     circuit_for(experiment)
     branches = AllBranches(circuit := lifted(experiment.program, attempts=attempts))
     reached = reached_steps(circuit, logic := branches.coins.logic, branches.value)
-    chances = {bit: float(branches.coins.chance(bit)) for bit in dict.fromkeys(condition for _, condition in reached)}
+    conditions = dict.fromkeys(condition for _, condition in reached)
+    chances = {condition: as_float(branches.coins.chance(condition)) for condition in conditions}
     ends = [(step, chances[condition]) for step, condition in reached if isinstance(step, End) and chances[condition]]
     for end, _ in ends:
         require_no_panic(experiment, end)
-    if math.fsum(chance for end, chance in ends if end.ending == UNFINISHED) > _NEGLIGIBLE:
+    if math.fsum(chance for end, chance in ends if end.ending == UNFINISHED) > MOST_LEFT_OUT:
         return None
     reached = [(step, condition) for step, condition in reached if chances[condition]]
     extremes = Extremes(reached, logic)

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import stim
+
 from shotgate import _cost_model as cost_model
 from shotgate._backends.base import Backend, Declined, declining
 from shotgate._backends.cliffords.base import frames_cost
@@ -31,9 +33,9 @@ from shotgate._model.state_questions import (
 )
 from shotgate._quantum.bit_order import starting_bits
 from shotgate._quantum.gates import clifford_images
-from shotgate._quantum.paulis import letters_of
 from shotgate._selene.failures import is_fatal
 from shotgate._selene.replaying import replayer_for
+from shotgate._simulate.frames.references import gate_tableau
 
 # A tableau takes memory as the square of its qubits: 32 MB for this many.
 _MOST_QUBITS = 8192
@@ -109,25 +111,17 @@ class _TableauState(NamedTuple):
     read: list[int]
 
     def pauli(self, letters: str) -> Any:
-        product = _stim().PauliString(max(self.read) + 1)
+        product = stim.PauliString(max(self.read) + 1)
         for qubit, letter in zip(self.read, letters, strict=True):
             product[qubit] = letter
         return product
 
 
-def _stim() -> Any:
-    # Few runs get here, and the others needn't pay for the import.
-    import stim
-
-    return stim
-
-
 @functools.lru_cache(maxsize=1024)
-def _tableau(kind: Kind, angles: tuple[float, ...]) -> Any:
-    if (images := clifford_images(kind, angles, _ROUNDING)) is None:
+def _tableau(kind: Kind, angles: tuple[float, ...]) -> stim.Tableau:
+    if clifford_images(kind, angles, _ROUNDING) is None:
         raise Declined("it has a gate that isn't a Clifford gate")
-    paulis = [sign * _stim().PauliString(letters_of(number, len(images) // 2)) for sign, number in images]
-    return _stim().Tableau.from_conjugated_generators(xs=paulis[::2], zs=paulis[1::2])
+    return gate_tableau(kind, angles)
 
 
 class _TableauWalk(BranchWalk[_TableauPath]):
@@ -142,7 +136,7 @@ class _TableauWalk(BranchWalk[_TableauPath]):
         trace = self.trace(b"")
         branch_cost = cost_model.LAUNCH + cost_model.TABLEAU_OPERATION * len(trace.circuit.operations)
         self._most = max(1, int(cost_model.BRANCHES_ALLOWANCE / branch_cost))
-        for path in self.ends(_TableauPath(trace=trace, simulator=_stim().TableauSimulator())):
+        for path in self.ends(_TableauPath(trace=trace, simulator=stim.TableauSimulator())):
             self._ended += 1
             yield path
 
