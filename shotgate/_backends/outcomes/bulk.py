@@ -12,8 +12,8 @@ import numpy as np
 
 from shotgate import _cost_model as cost_model
 from shotgate._backends.base import Backend, Declined
-from shotgate._backends.outcomes.chunks import chunk_sizes, dealing, reader_for, row_cost
-from shotgate._errors import CannotFollow, ShotgateError
+from shotgate._backends.outcomes.chunks import chunk_sizes, dealing, reader_for, row_cost, unfinished_shot
+from shotgate._errors import CannotFollow
 from shotgate._lifting.programs import FIRST_ATTEMPTS, circuit_for, lifted_or_none
 from shotgate._lifting.values import CannotLift
 from shotgate._model.coverage import FAIR_SHOTS
@@ -64,6 +64,11 @@ def _more(attempts: int) -> int:
     return attempts + attempts // 2
 
 
+def _as_clause(sentence: str) -> str:
+    """The sentence as it would follow "because"."""
+    return sentence[0].lower() + sentence[1:].removesuffix(".")
+
+
 def _unmuted(experiment: Experiment) -> Experiment | None:
     """The experiment with all its noise, if `profile` has switched off that of some lines. Otherwise None."""
     replayer = experiment.program.replayer
@@ -107,7 +112,7 @@ def _attempts_needed(experiment: Experiment) -> int | str:
     except CannotLift as refusal:
         return refusal.reason
     except NoFrameProgram as refusal:
-        return refusal.message[0].lower() + refusal.message[1:].removesuffix(".")
+        return _as_clause(refusal.message)
     return attempts
 
 
@@ -218,12 +223,8 @@ class _Chunks:
             try:
                 yield self._chunk(size, np.random.default_rng([self.experiment.seed, number]))
             except CannotFollow as error:
-                # Handing over now would leave out the very shot that was hard, and so bias the sample.
-                raise ShotgateError(
-                    f"A rare shot goes on retrying, and can't be finished. {error.message}",
-                    help="Look for an endless loop, or set `simulator: stim` to have Selene draw every shot.",
-                    field=("simulator",),
-                ) from None
+                reason = error.reason if isinstance(error, CannotLift) else _as_clause(error.message)
+                raise unfinished_shot(reason, "stim") from None
 
     def _chunk(self, size: int, generator: np.random.Generator) -> tuple[Counter[Shot], int]:
         sampler = frame_sampler(replace(self.experiment, seed=0), self.attempts)

@@ -8,9 +8,10 @@ import numpy as np
 
 from shotgate import _cost_model as cost_model
 from shotgate._circuit.circuit import Circuit
+from shotgate._errors import ShotgateError
 from shotgate._lifting.programs import require_no_panic
 from shotgate._model.evidence import Draw, drawing_without_replacement
-from shotgate._model.experiment import Experiment
+from shotgate._model.experiment import Experiment, Simulator
 from shotgate._model.outcomes import Shot
 from shotgate._reading.rows import RowReader
 
@@ -40,6 +41,18 @@ def chunk_sizes(shot_cost: float) -> Iterator[int]:
         size = max(1, min(4 * size, max(int(cost_model.SHOTS_AHEAD / shot_cost), drawn // 16)))
         drawn += size
         yield size
+
+
+def unfinished_shot(reason: str, simulator: Simulator) -> ShotgateError:
+    """The error for a shot that a sampler has begun and can't finish. `simulator` is the one of Selene's to suggest.
+
+    Handing over to another sampler by then would leave out the very shot that was hard, and so bias the sample.
+    """
+    return ShotgateError(
+        f"A rare shot can't be finished, because {reason}.",
+        help=f"Look for an endless loop, or set `simulator: {simulator}` to have Selene draw every shot.",
+        field=("simulator",),
+    )
 
 
 def dealing(chunks: Iterator[Mapping[Shot, int]], generator: np.random.Generator) -> Draw:

@@ -18,12 +18,11 @@ from shotgate import _cost_model as cost_model
 from shotgate._backends.base import Backend, Declined
 from shotgate._backends.outcomes import selene
 from shotgate._backends.outcomes.branch_sampling import BranchSampler
-from shotgate._backends.outcomes.chunks import chunk_sizes, dealing, reader_for, row_cost
+from shotgate._backends.outcomes.chunks import chunk_sizes, dealing, reader_for, row_cost, unfinished_shot
 from shotgate._backends.outcomes.clifft_circuits import ClifftCircuit, ClifftFeedback, compiled
 from shotgate._backends.outcomes.possible_reports import coin_flips, made_up_traces
 from shotgate._backends.reusing import answered
 from shotgate._circuit.feedback import fits_clifft
-from shotgate._errors import ShotgateError
 from shotgate._lifting.programs import circuit_for, lifted_or_none
 from shotgate._lifting.straight import is_straight
 from shotgate._lifting.tracing import tracer_for
@@ -216,12 +215,7 @@ def _chunks(experiment: Experiment, pilot: _Pilot, skipped: int) -> Generator[Co
         try:
             chunk = sampler.draw(size, f"{experiment.seed} {number}")
         except Declined as declined:
-            # Handing over now would leave out the very shot that was hard, and so bias the sample.
-            raise ShotgateError(
-                f"A rare shot can't be sampled with Clifft, because {declined.reason}.",
-                help="Look for an endless loop, or set `simulator: quest` to have Selene draw every shot.",
-                field=("simulator",),
-            ) from None
+            raise unfinished_shot(declined.reason, "quest") from None
         inside.pulse().count(size)
         if number >= skipped:
             yield chunk
