@@ -82,5 +82,7 @@ class ShotReadouts:
         results = {step.result for step in outline.measurements}
         is_decided_by_results = outline.logic.support(step.guard for step in outline.steps) <= results
         first, _ = self.of(attempts, 0)
-        is_as_first = list(readout.letters.values()) == list(first.letters.values())
-        return (readout, outline) if is_decided_by_results and is_as_first else None
+        has_same_letters = list(readout.letters.values()) == list(first.letters.values())
+        # The user is warned only of the tags that shot 0 leaves in Z.
+        leaves_same_tags = readout.tags_left_in_z() == first.tags_left_in_z()
+        return (readout, outline) if is_decided_by_results and has_same_letters and leaves_same_tags else None

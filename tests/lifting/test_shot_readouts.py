@@ -18,6 +18,11 @@ BODIES = {
     "steers on a rare draw": (False, "if rng.random_int() == 12345 and m:\n    z(q)"),
     "moves the generator": (False, "if m:\n    rng.random_int()\nif rng.random_int_bounded(1000) == 7:\n    z(q)"),
     "skips draws": (False, "rng.random_advance(int(m))\nif rng.random_int_bounded(1000) == 7:\n    z(q)"),
+    "steers on one draw, and is reported on another": (
+        False,
+        "n, draw = measure(qubit()).read(), rng.random_int()\n"
+        "if draw == 1 and n:\n    z(q)\nif draw == 2:\n    output('n', n)",
+    ),
     "measures on a draw": (False, "if rng.random_int_bounded(1000) == 7:\n    measure(qubit()).read()"),
 }
 MAIN = """
