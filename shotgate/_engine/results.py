@@ -113,6 +113,7 @@ def _figures(assertion: Assertion, finding: Finding, budget: Budget | None) -> d
         "interval": finding.interval and tuple(_rounded(end, scale) for end in finding.interval),
         "allow": tidy(finding.allow),
         "detect": tidy(finding.detect),
+        "entry_tolerance": _tidy(finding.entry_tolerance, 1.0),
         "ruled_out": tidy(ruled_out),
         "scale": finding.scale,
         "miss": assertion.alpha if ruled_out else None if method == "sampled" else 0.0,

@@ -44,6 +44,8 @@ class Finding:
     interval: tuple[float, float] | None = None
     allow: float | None = None
     detect: float | None = None
+    # For a table that was held to its rounding: the most that any one probability can be off by.
+    entry_tolerance: float | None = None
     quantity: Quantity | None = None
     # One counterexample, as text.
     witness: str | None = None

@@ -94,6 +94,8 @@ class CheckResult(ReportPart):
     interval: tuple[float, float] | None = None
     allow: float | None = None
     detect: float | None = None
+    # For a table that was held to its rounding: the most that any one probability can be off by.
+    entry_tolerance: float | None = None
     # The least distance that a sampled pass has ruled out, and the largest that there can be.
     ruled_out: float | None = None
     scale: float = 1.0

@@ -191,12 +191,14 @@ def measured(check: CheckResult) -> str:
 
 
 def coverage(check: CheckResult) -> str:
-    """How much the check saw: its inputs, the shots that counted, and what a sampled pass ruled out."""
+    """How much the check saw: its inputs, the shots that counted, and what a pass ruled out."""
     parts = []
     if check.inputs_tried is not None:
         parts.append(f"{plural(check.inputs_tried, 'input')} tried, {check.inputs_left_out or 0:,} left out")
     if check.accepted is not None:
         parts.append(f"{_percent(check.accepted)} of shots accepted")
+    if check.entry_tolerance is not None:
+        parts.append(f"each entry within {number(check.entry_tolerance)}")
     if check.operator_distance is not None:
         parts.append(f"operator distance {number(check.operator_distance)}")
     if check.ruled_out and check.interval:

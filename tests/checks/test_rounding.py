@@ -77,5 +77,6 @@ def test_a_failure_names_the_outcome_and_the_remedy(project):
     )
     result = project.shotgate("run")
     assert result.verdicts == ["pass", "fail"]
+    assert "limit 0.02; each entry within 0.005" in result.output
     assert "Found P(00) 0.4969, limits 0.499 to 0.501" in result.output
     assert "set `max_distance`" in result.report["checks"][1]["notes"][0]

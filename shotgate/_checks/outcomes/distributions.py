@@ -10,7 +10,7 @@ from shotgate._checks.holding import DetectChooser, Limit
 from shotgate._checks.outcomes.base import Expecting
 from shotgate._checks.outcomes.criteria import UNLISTED_OUTCOME
 from shotgate._checks.outcomes.guaranteed import GuaranteedCheck
-from shotgate._checks.outcomes.rounding import ROUNDING_OF_ANGLES, table_failure
+from shotgate._checks.outcomes.rounding import ROUNDING_OF_ANGLES, held_to_rounding
 from shotgate._checks.values import Key, Name, Probability
 from shotgate._model.finding import Finding, Quantity
 from shotgate._reading.drawing import sided
@@ -41,7 +41,7 @@ class _GuaranteedTable(Expecting, GuaranteedCheck):
     def judge_exact(self, weights: Mapping[Any, float], unvisited: float, context: Context) -> Finding | None:
         finding = super().judge_exact(weights, unvisited, context)
         if finding and finding.verdict is Verdict.PASS and self.allows_only_rounding(context):
-            return table_failure(finding, self._written, unvisited, self.allow_synonym or "allow") or finding
+            return held_to_rounding(finding, self._written, unvisited, self.allow_synonym or "allow")
         return finding
 
     def require_falsifiable(self, bits: int, finding: Finding) -> None:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 from shotgate._checks.base import LARGEST_MULTIPLE, Context, cannot_fail
 from shotgate._checks.holding import means_exactly
 from shotgate._checks.outcomes.base import Expecting, OutcomeCheck
-from shotgate._checks.outcomes.rounding import table_failure
+from shotgate._checks.outcomes.rounding import held_to_rounding
 from shotgate._checks.values import ErrorRate, NonNegative, PositiveCount
 from shotgate._errors import ShotgateError
 from shotgate._model.finding import Finding, Quantity, StatisticalNote
@@ -156,7 +156,7 @@ class ChiSquare(Expecting, FixedSizeCheck):
     def judge_exact(self, weights: Mapping[Any, float], unvisited: float, context: Context) -> Finding | None:
         finding = super().judge_exact(weights, unvisited, context)
         if finding and finding.verdict is Verdict.PASS and self.allows_only_rounding(context):
-            return table_failure(finding, self._written, unvisited, "significance") or finding
+            return held_to_rounding(finding, self._written, unvisited, "significance")
         return finding
 
     def would_pass(self, weights: Mapping[Any, float], finding: Finding, context: Context) -> bool:

@@ -53,11 +53,13 @@ def rounding_note(key: str) -> str:
     )
 
 
-def table_failure(
+def held_to_rounding(
     finding: Finding, table: Mapping[str, WrittenNumber], unvisited: float, tolerance_key: str
-) -> Finding | None:
-    """A failing finding if some exact probability is further from the `table` than the rounding of its entry explains.
-    Otherwise None.
+) -> Finding:
+    """Hold a passing finding to the rounding of each entry of `table`.
+
+    Returns a failure if some exact probability is further from its entry than that. Otherwise it returns the pass, with
+    the most that any entry can be off by.
     """
     total = math.fsum(finding.weights.values())
     # A table leaves out what its sum is short of 1, and what rounds to 0 at the precision that it is written to.
@@ -72,7 +74,9 @@ def table_failure(
         return round(error(outcome) - table.get(outcome, unlisted).tolerance() - unvisited, 12)
 
     if excess(worst := max([*table, *finding.weights], key=excess)) <= 0:
-        return None
+        # What wasn't visited is excused above, and may also have moved the probability that was found.
+        widest = max(number.tolerance() for number in (*table.values(), unlisted))
+        return replace(finding, entry_tolerance=widest + 2 * unvisited)
     expected = table.get(worst, unlisted)
     allow = expected.tolerance()
     return replace(
