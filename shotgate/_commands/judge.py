@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeGuard
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from shotgate._engine.results import check_result
 from shotgate._engine.weakness import blind_test, weak_check
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import shown
-from shotgate._model.basis import WrittenBasis, basis_label
+from shotgate._model.basis import Basis, WrittenBasis, basis_label
 from shotgate._model.evidence import PossibleReports, Shots, drawing_without_replacement
 from shotgate._model.finding import Finding, StatisticalNote
 from shotgate._model.outcomes import PANIC, Shot
@@ -40,6 +40,9 @@ from shotgate._workers.pool import Workers
 
 # NumPy can't draw without replacement from more than this.
 _MOST_SHOTS = 10**9
+
+# The shots with a decoder's tags, by the basis of the checks that read them.
+type _Decoded = Mapping[Basis, Counter[Shot]]
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,9 @@ def judge_recording(plan: Plan, options: Judging, workers: Workers) -> Report:
         test, decoded = _decoded(test, recording, options, workers)
 
     @functools.cache
-    def reversed_shots() -> tuple[Recording, Counter[Shot] | None]:
+    def reversed_shots() -> tuple[Recording, _Decoded | None]:
         turned = _in_order(saved, test, replace(options, bit_order="right")) if recording is saved else saved
-        return turned, decoded and _decoded(written, turned, options, workers)[1]
+        return turned, None if decoded is None else _decoded(written, turned, options, workers)[1]
 
     stage: Stage = "noisy" if options.budgets else "ideal"
     usable, by_check = [], dict[str, Budget]()
@@ -132,20 +135,20 @@ def _declared_registers(test: SuiteTest) -> Mapping[str, int]:
     return read_qasm(file.read_text("utf-8-sig", errors="replace"), file).classical
 
 
-def _decoded(
-    test: SuiteTest, recording: Recording, options: Judging, workers: Workers
-) -> tuple[SuiteTest, Counter[Shot]]:
+def _decoded(test: SuiteTest, recording: Recording, options: Judging, workers: Workers) -> tuple[SuiteTest, _Decoded]:
     # Only a decoder makes this command import Guppy.
     require_supported()
     from shotgate._commands.decode_recording import decoded_recording
 
-    return decoded_recording(test, whole_shots(recording, options.results), workers)
+    checks = (assertion.check for assertion in test.assertions if _reads_own_outcomes(assertion.check))
+    bases = dict.fromkeys(check.read_basis for check in checks if _same_basis(check.basis, options.basis))
+    return decoded_recording(test, whole_shots(recording, options.results), list(bases), workers)
 
 
 def _with_order_hint(
     finding: Finding,
     judged: Callable[..., Finding],
-    reversed_shots: Callable[[], tuple[Recording, Counter[Shot] | None]],
+    reversed_shots: Callable[[], tuple[Recording, _Decoded | None]],
     options: Judging,
 ) -> Finding:
     """Return the failing finding, with a note if it wouldn't fail with each string of bits read from its other end."""
@@ -174,9 +177,14 @@ def _require_stated_basis(recording: Recording, options: Judging) -> None:
             )
 
 
+def _reads_own_outcomes(check: Check) -> TypeGuard[OutcomeCheck]:
+    """Whether the outcomes of the test's own program are all that the check reads."""
+    return isinstance(check, OutcomeCheck) and not check.references()
+
+
 def _unusable(check: Check, options: Judging) -> str | None:
     """Return why recorded shots can't judge this check, or None if they can."""
-    if not isinstance(check, OutcomeCheck) or check.references():
+    if not _reads_own_outcomes(check):
         return f"{check.type} needs to run the program."
     if not options.budgets and (reason := check.beyond_shots()):
         return reason
@@ -190,7 +198,7 @@ def _unusable(check: Check, options: Judging) -> str | None:
 
 
 def _failure_without_faults(
-    test: SuiteTest, assertion: Assertion, recording: Recording, options: Judging, decoded: Counter[Shot] | None
+    test: SuiteTest, assertion: Assertion, recording: Recording, options: Judging, decoded: _Decoded | None
 ) -> Finding | None:
     """Recorded shots can't pass a check with `faults`, but they can fail what it requires with none."""
     if not isinstance(assertion.check, TakesFaults):
@@ -210,14 +218,14 @@ def _judge(
     budget: Budget | None,
     recording: Recording,
     options: Judging,
-    decoded: Counter[Shot] | None,
+    decoded: _Decoded | None,
 ) -> Finding:
     check, file = assertion.check, options.results
     assert isinstance(check, OutcomeCheck)
     # Counts are of the test's own outcomes, so its `outputs` have already been applied.
     if recording.counts and check.outputs == test.settings.outputs:
         check = check.model_copy(update={"outputs": None})
-    recorded = +(recorded_shots(check, recording, file) if decoded is None else decoded)
+    recorded = +(recorded_shots(check, recording, file) if decoded is None else decoded[assertion.check.read_basis])
     if test.settings.panics == "error" and any(shot.ending == PANIC for shot in recorded):
         raise ShotgateError(
             f"Some shots in {shown(file)} panicked.", help="Set `panics: count` if that is expected.", field=("panics",)

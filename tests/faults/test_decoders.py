@@ -117,6 +117,33 @@ def test_a_decoder_is_part_of_a_budget_and_decodes_recorded_shots(project):
     assert "decode" in project.shotgate("run", "--noise").error
 
 
+@pytest.mark.slow
+def test_recorded_shots_are_decoded_in_the_basis_that_they_were_measured_in(project):
+    # A repetition code of three parities. The stray Z flips the first in X, and with it a detector and the observable.
+    source = """
+    @guppy
+    def parity(stray: bool) -> bool:
+        a, b = qubit(), qubit()
+        h(a); cx(a, b)
+        if stray:
+            z(a)
+        return measure(a).read() ^ measure(b).read()
+
+    @guppy
+    def main() -> None:
+        first, second, third = parity(True), parity(False), parity(False)
+        output("det", array(first ^ second, second ^ third))
+        output("obs", first)
+    """
+    project.program(source)
+    project.suite({**SURFACE, "program": "prog.py:main", "assertions": [only("0", basis="X")]})
+    judge, verdicts = ("judge", "suites", "--test", "t", "--results", "shots.json", "--basis", "X"), []
+    for observable in (0, 1):
+        project.write("shots.json", json.dumps([[["det", [1, 0]], ["obs", observable]]] * 1000))
+        verdicts += project.shotgate(*judge).verdicts
+    assert verdicts == ["pass", "fail"]
+
+
 def test_a_recorded_number_that_is_0_or_1_stays_a_number(project):
     source = """
     @guppy
