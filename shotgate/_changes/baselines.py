@@ -1,6 +1,5 @@
 """Building each test's program as it is at the base, and telling whether it is the same."""
 
-import contextlib
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from shotgate._checks.resources import COUNTED_SHOTS, WORST_SHOT, Resources
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.planning import Plan
 from shotgate._engine.programs import Build, ProgramKey, keys_of
+from shotgate._engine.ranges import takes_rng
 from shotgate._engine.tasks import task_for
 from shotgate._errors import CutShort, ShotgateError
 from shotgate._files import shown
@@ -21,6 +21,7 @@ from shotgate._model.coverage import Choice
 from shotgate._model.evidence import OperationCounts
 from shotgate._model.experiment import NeedCounts
 from shotgate._model.program import Program
+from shotgate._sources.catalog import compile_program
 from shotgate._sources.code_digests import decoder_digest
 from shotgate._sources.revision import Revision
 from shotgate._suite.budgets import stored_arguments
@@ -93,8 +94,7 @@ def costs_of(build: Build, basis: Basis, *, with_turns: bool = False, in_full: b
         need = replace(need, worst_over=WORST_SHOT if in_full else Choice.INPUTS)
         evidence = Pass(build=build, assertions=()).subject().ask(need)
         assert isinstance(evidence, OperationCounts)
-        # The head's seeds are compared all together too.
-        missed = evidence.scope.choices & ~(evidence.coverage.every | evidence.coverage.sampled | Choice.DRAWS)
+        missed = evidence.scope.choices & ~(evidence.coverage.every | evidence.coverage.sampled)
         if in_full and missed:
             raise ShotgateError(f"Its worst shot isn't known. {evidence.coverage.reason}")
         return evidence.costs
@@ -106,8 +106,9 @@ def as_written(build: Build, basis: Basis) -> ProgramKey:
     """The key of the unoptimised build in which T gates and rotations are counted.
 
     For a program with no feed-forward, this is the build that a proof of equivalence needs too, so they share it.
+    That build has only one seed of an RNG, so it won't do for a program that takes one.
     """
-    if build.own and is_straight(build.own):
+    if build.own and not takes_rng(build) and is_straight(build.own):
         return ProgramKey(Basis(), form="marked", with_lines=True)
     return ProgramKey(basis, with_lines=True)
 
@@ -164,19 +165,30 @@ def _baseline(head: Build, base: Build, found: _Programs | ShotgateError | None,
 
 
 def _identity(build: Build, key: ProgramKey) -> tuple[object, ...]:
-    """A value that is equal for two builds exactly when they have the same code, arguments and decoder."""
+    """A value that two builds share exactly when they have the same code, arguments, shot numbers and decoder."""
     program = build.program(key)
+    depends_on_job = program.binary.traits.reads_shot_number and not program.reads_shot_only_for_seed
     return (
         program.digest,
+        # A program with run-time arguments is optimised before it is hashed, which may hide a change.
+        _unoptimised_digest(build, key) if program.arguments else None,
         program.optimization,
         program.platform,
         stored_arguments(program.arguments),
         program.registers,
         settings_digests(build.test.settings, ["endian"]) if program.registers else None,
         program.qubit_limit if program.counts_qubits else None,
+        build.test.settings.job_shots if depends_on_job else None,
         type(program.runtime).__name__,
         _decoder_identity(build),
     )
+
+
+def _unoptimised_digest(build: Build, key: ProgramKey) -> str:
+    """A digest of the program as it is written, with any gates that cancel and any values that this form drops."""
+    request = build.request(key)
+    with build.entered():
+        return compile_program(replace(request, alteration=replace(request.alteration, skips_optimising=True))).digest
 
 
 def _decoder_identity(build: Build) -> tuple[object, ...] | None:
@@ -185,7 +197,7 @@ def _decoder_identity(build: Build) -> tuple[object, ...] | None:
     if (decoder := next(decoders, None)) is None:
         return None
     try:
-        with build.revision.entered() if build.revision else contextlib.nullcontext():
+        with build.entered():
             return decoder_digest(decoder), stored_arguments(build.test.settings.args)
     except ShotgateError as error:
         # Its program can still be counted, and whatever needs the decoder will say why that doesn't load.
@@ -193,7 +205,7 @@ def _decoder_identity(build: Build) -> tuple[object, ...] | None:
 
 
 def _differing_programs(head: Build, base: Build) -> _Programs | None:
-    """The base's Programs, or None if they are the head's. One is enough to tell, as the rest differ only in basis."""
+    """The base's Programs, or None if they are the head's. One is enough to tell, as they all call the same code."""
     own = [key for key, program in head.programs.items() if key.against is None and isinstance(program, Program)]
     if not own:
         return None

@@ -19,7 +19,7 @@ from shotgate._engine.concluding import concluded
 from shotgate._engine.evaluating import Pass
 from shotgate._engine.passes import ideal_pass
 from shotgate._engine.programs import Build, ProgramKey
-from shotgate._engine.ranges import has_ranges
+from shotgate._engine.ranges import takes_rng
 from shotgate._engine.surveying import survey
 from shotgate._engine.tasks import task_for
 from shotgate._errors import ShotgateError
@@ -107,10 +107,12 @@ def _with_lines(changed: Mapping[str, tuple[Build, Build]], workers: Workers) ->
 def _compared(baseline: Baseline, found: Mapping[str, _Found]) -> ComparedTest:
     name = baseline.head.test.name
     notes = [baseline.problem] if baseline.problem else found.get(name, _Found()).notes
-    if not baseline.problem and has_ranges(head := baseline.head):
-        values = [f"{parameter}={head.test.settings.args[parameter]}" for parameter in head.test.settings.for_all]
-        limit = f"It was compared only at {', '.join(values)}." if values else "Its circuit is that of one RNG seed."
-        notes = [*notes, limit]
+    settings = baseline.head.test.settings
+    if settings.for_all and not baseline.problem:
+        values = ", ".join(f"{parameter}={settings.args[parameter]}" for parameter in settings.for_all)
+        notes = [*notes, f"It was compared only at {values}."]
+    if baseline.base and takes_rng(baseline.head):
+        notes = [*notes, "Its circuit was compared for only one RNG seed."]
     if baseline.is_new:
         return ComparedTest(test=name, status="new", notes=notes)
     if baseline.problem:
@@ -165,7 +167,7 @@ def _what_is_proved(head: Build, drawn: int) -> str:
 
 def _reads_alike(base: Build, head: Build) -> bool:
     """Whether the same operator gives the same outcomes on both sides."""
-    names = ("inputs", "endian", "registers")
+    names = ("inputs", "endian", "registers", "job_shots")
     return not head.test.settings.decode and settings_digests(base.test.settings, names) == settings_digests(
         head.test.settings, names
     )

@@ -117,9 +117,13 @@ class Sweep:
         that holds for all.
         """
         findings = [judgement.finding for judgement in passes if judgement.finding]
-        place = max(
-            range(len(findings)), key=lambda index: (not findings[index].exact, findings[index].distance or 0.0)
-        )
+
+        def precedence(index: int) -> tuple[bool, bool, float]:
+            # Only all the draws together are compared with the base, so only that finding says if there was none.
+            meets_base = assertion.check.compares_with_base and DRAW not in self._points[index]
+            return meets_base, not findings[index].exact, findings[index].distance or 0.0
+
+        place = max(range(len(findings)), key=precedence)
         worst, estimates = findings[place], [finding for finding in findings if not finding.exact]
         alphas = [finding.alpha for finding in findings]
         share, summary = self._ruled_out(self._points[: len(passes)], assertion.alpha)

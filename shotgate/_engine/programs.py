@@ -155,11 +155,15 @@ class Build:
         key = key._replace(with_lines=True)
         return self.including([key]).program(key)
 
+    def entered(self) -> contextlib.AbstractContextManager[object]:
+        """A context in which the user's code is loaded from the build's revision, if it has one."""
+        return self.revision.entered() if self.revision else contextlib.nullcontext()
+
     def compiled(self, key: ProgramKey) -> Program:
         """Compile and build one Program afresh."""
         if self.substitute:
             return self.substitute(key)
-        with self.revision.entered() if self.revision else contextlib.nullcontext():
+        with self.entered():
             request = replace(self.request(key), with_lines=key.with_lines)
             if key.scoped:
                 scope, folder = scope_of(self.test.settings.noise), self.test.location.file.parent

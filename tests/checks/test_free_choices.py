@@ -7,6 +7,8 @@ import pytest
 
 from shotgate._authoring.saved_circuits import saved_circuit
 from shotgate._backends.choosing import gather
+from shotgate._checks.resources import NO_BASE
+from shotgate._lifting.random_numbers import drawn
 from shotgate._model.experiment import NeedOutcomes
 from shotgate._model.shot_numbers import shot_number
 from shotgate._selene.replaying import Script, replayer_for
@@ -393,3 +395,85 @@ def test_a_saved_circuit_doesnt_stand_for_a_changed_argument(project, last_line,
     source = f"@guppy\ndef main(q: qubit, turns: array[float, 1]) -> None:\n    rx(q, angle(turns[0])); {last_line}\n"
     test = {"args": {"turns": [0.3]}, "assertions": [{"type": "clean_ancillas"}]}
     assert project.in_worker(source, test, saved_circuit).is_faithful == is_faithful
+
+
+@pytest.mark.slow
+def test_t_gates_that_the_optimiser_cancels_have_grown_since_the_base(project):
+    # A program with run-time arguments is optimised before it is hashed.
+    source = """
+        from guppylang.std.quantum import tdg
+
+        @guppy
+        def cancelled(turn: float) -> None:
+            q = qubit(); ry(q, angle(turn)) # here
+            output("q", measure(q).read())
+        @guppy
+        def untouched(turn: float) -> None:
+            q = qubit(); ry(q, angle(turn))
+            output("q", measure(q).read())
+    """
+    project.program(DRAWING + textwrap.dedent(source))
+    costed = {"args": {"turn": 0.3}, "assertions": [at_most(increase=0.1, t_gates=5)]}
+    project.suite(*({"name": name, "program": f"prog.py:{name}", **costed} for name in ("cancelled", "untouched")))
+    commit_all(project.folder)
+    project.edit("suites/prog.py", " # here", "; t(q); tdg(q)")
+    result = project.shotgate("run", "--base", "HEAD")
+    assert result.verdicts == ["fail", "pass"]
+    assert [test["status"] for test in result.report["base"]["tests"]] == ["changed", "unchanged"]
+
+
+@pytest.mark.slow
+def test_a_longer_job_that_reaches_costlier_shots_has_grown_since_the_base(project):
+    source = """
+        @guppy
+        def main() -> None:
+            q = qubit()
+            if get_current_shot() >= 5:
+                x(q)
+            output("q", measure(q).read())
+    """
+    project.program(DRAWING + textwrap.dedent(source))
+    project.suite({"job_shots": 5, "assertions": [at_most(increase=0.1)]})
+    commit_all(project.folder)
+    project.edit("suites/suite.yaml", "job_shots: 5", "job_shots: 10")
+    assert project.shotgate("run", "--base", "HEAD").verdicts == ["fail"]
+
+
+@pytest.mark.weekly
+def test_the_t_gates_of_the_base_are_counted_on_every_draw(project):
+    # The seed 0 takes the T gate, and `state` is built for that seed alone.
+    source = f"""
+        @guppy
+        def main(q: qubit, rng: RNG) -> None:
+            if rng.random_int_bounded(2) == {drawn(0, 0, 2)[0]}:
+                t(q)
+            else:
+                s(q)
+        @guppy
+        def untouched(q: qubit, rng: RNG) -> None:
+            if rng.random_int_bounded(2) == 1:
+                z(q)
+    """
+    project.program(DRAWING + textwrap.dedent(source))
+    state = {"type": "state", "expected": [1, 0]}
+    project.suite(
+        {"job_shots": 50, "assertions": [state, at_most(increase=0.1, t_gates=5)]},
+        {"name": "untouched", "program": "prog.py:untouched", "assertions": [state]},
+    )
+    commit_all(project.folder)
+    project.edit("suites/prog.py", " s(q)", " t(q)")
+    result = project.shotgate("run", "--base", "HEAD")
+    assert result.verdicts == ["pass", "fail", "pass"]
+    assert [test["status"] for test in result.report["base"]["tests"]] == ["changed", "unchanged"]
+
+
+@pytest.mark.slow
+def test_a_sweep_of_seeds_still_says_that_there_was_no_base(project):
+    source = """
+        @guppy
+        def main(q: qubit, rng: RNG) -> None:
+            if rng.random_int_bounded(2) == 1:
+                x(q)
+    """
+    rows = run(project, source, {"t": ("main", [at_most(increase=0.1, depth=9)], {"job_shots": 50})})
+    assert NO_BASE in rows["t"][0]["notes"]
