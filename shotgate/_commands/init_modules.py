@@ -18,6 +18,7 @@ from shotgate._errors import Location, ShotgateError
 from shotgate._files import absolute, shown
 from shotgate._notebooks import is_notebook
 from shotgate._sources.guppy.warming import warm_up
+from shotgate._sources.scripts.dependencies import DependencyFinder
 from shotgate._sources.scripts.functions import FoundFunction, SourceIndex
 from shotgate._suite.discovery import YAML_SUFFIXES
 from shotgate._suite.entries import make_tests
@@ -106,7 +107,7 @@ def _pinned(function: FoundFunction, suite: Path, index: SourceIndex) -> list[Pi
         function.kind != "factory" and isinstance(node, ast.FunctionDef) and "qubit" in ast.unparse(node.args)
     )
     name = f"{suite.stem}.{function.name}"
-    code = [function.node, *(callee.node for callee in index.dependencies(function).callees)]
+    code = [function.node, *(callee.node for callee in DependencyFinder(index).of(function).callees)]
     numbers = [number for number in thresholds(code, {}) if abs(number) <= _LARGEST_THRESHOLD]
     stem = f"{suite.stem}/{function.name}"
     return named_tests(function.ref, suite, name, stem, takes_qubits=takes_qubits, numbers=numbers)

@@ -24,6 +24,7 @@ from shotgate._mutation.generated import GeneratedBug, is_blind_to_gates, survey
 from shotgate._mutation.operators import Mutation
 from shotgate._mutation.shared_builds import SharedBuild
 from shotgate._report.model import Problem, Report
+from shotgate._sources.scripts.dependencies import DependencyFinder
 from shotgate._sources.scripts.functions import FoundFunction, SourceIndex
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.model import SuiteTest
@@ -113,7 +114,8 @@ def _unreached_functions(plan: Plan, options: Mutating, definitions: Sequence[Lo
     given = {value.rpartition(":")[2] for value in values if names_object(value)}
     functions = [function for function in index.functions if function.kind != "value"]
     reached = {f for f in functions if f.name in given or lines[f.file.resolve()].intersection(f.lines)}
-    reached.update(*(index.dependencies(function).callees for function in reached))
+    finder = DependencyFinder(index)
+    reached.update(*(finder.of(function).callees for function in reached))
     others = [function for function in functions if function not in reached]
     if options.only:
         others = [f for f in others if any(f.file.resolve().is_relative_to(path.resolve()) for path in options.only)]

@@ -10,6 +10,7 @@ import pytest
 
 from shotgate._errors import ShotgateError
 from shotgate._sources.guppy.importing import fresh_imports
+from shotgate._sources.scripts.dependencies import DependencyFinder
 from shotgate._sources.scripts.functions import SourceIndex
 from shotgate._sources.scripts.running import define_on_demand
 from shotgate._sources.scripts.statements import ScriptFile
@@ -66,7 +67,7 @@ def library(project):
 
 def digests():
     found = SourceIndex([])
-    return {function.name: found.dependencies(function).digest for function in found.functions}
+    return {function.name: DependencyFinder(found).of(function).digest for function in found.functions}
 
 
 def test_it_finds_functions_methods_and_factories_but_not_what_git_ignores(library):
@@ -81,7 +82,7 @@ def test_it_finds_functions_methods_and_factories_but_not_what_git_ignores(libra
         *[("make", "factory"), ("make_three", "factory"), ("three", "value")],
     ]
     assert (functions["outer"].line, functions["outer"].lines) == (10, range(9, 14))
-    assert [callee.name for callee in found.dependencies(functions["outer"]).callees] == ["flip", "turn"]
+    assert [callee.name for callee in DependencyFinder(found).of(functions["outer"]).callees] == ["flip", "turn"]
     assert [(error.location.file.name, error.location.line) for error in found.unreadable.values()] == [
         ("broken.py", 2)
     ]

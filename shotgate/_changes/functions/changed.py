@@ -12,8 +12,9 @@ from shotgate._errors import ShotgateError
 from shotgate._files import absolute, shown
 from shotgate._sources.revision import Revision
 from shotgate._sources.scripts import names
+from shotgate._sources.scripts.dependencies import Dependencies, DependencyFinder
 from shotgate._sources.scripts.files import source_files
-from shotgate._sources.scripts.functions import Dependencies, FoundFunction, SourceIndex
+from shotgate._sources.scripts.functions import FoundFunction, SourceIndex
 
 type _Identity = tuple[Path, str]
 type _OldAndNew = tuple[FoundFunction | None, FoundFunction | None]
@@ -76,6 +77,7 @@ class _Versions:
             may_be_empty=True,
             other_files=source_files([revision.copy]),
         )
+        self._old_needs, self._new_needs = DependencyFinder(self._before), DependencyFinder(self._now)
         self._old = {(self._in_work_tree(function.file), function.name): function for function in _listed(self._before)}
         self._new = {(function.file, function.name): function for function in _listed(self._now)}
         # The old functions that `pairs` found in no other file.
@@ -111,7 +113,7 @@ class _Versions:
         if new is None:
             file = self._in_work_tree(old.file)
             return ChangedFunction(old=old, new=None, file=file, problem=self._now.unreadable.get(file))
-        before, needs = self._before.dependencies(old), self._now.dependencies(new)
+        before, needs = self._old_needs.of(old), self._new_needs.of(new)
         problem = self._effect_left_out(before, needs)
         if needs.digest == before.digest and not (problem or may_read(needs, self._files)):
             return None
@@ -126,7 +128,7 @@ class _Versions:
 
     def _is_edited(self, function: FoundFunction) -> bool:
         old = self._old.get((function.file, function.name))
-        return old is None or self._before.code_of(old) != self._now.code_of(function)
+        return old is None or self._old_needs.code_of(old) != self._new_needs.code_of(function)
 
     def _ambiguous_move(self, function: FoundFunction) -> ShotgateError | None:
         places = " or ".join(shown(file) for file, name in self._unpaired if name == function.name)
@@ -166,8 +168,8 @@ class _Versions:
         """The module-level names that both read, and that now stand for other code."""
         attributes = {node.attr for node in ast.walk(new.node) if isinstance(node, ast.Attribute)}
         for name in names.read([old.node]) & names.read([new.node]):
-            before = self._before.dependencies_of_name(old.file, name, attributes)
-            needs = self._now.dependencies_of_name(new.file, name, attributes)
+            before = self._old_needs.of_name(old.file, name, attributes)
+            needs = self._new_needs.of_name(new.file, name, attributes)
             # Without their files, so that a move changes none.
             if {text.partition(" ")[2] for text in before.code} != {text.partition(" ")[2] for text in needs.code}:
                 yield name

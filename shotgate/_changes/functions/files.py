@@ -10,7 +10,8 @@ from shotgate._errors import Location
 from shotgate._git import git
 from shotgate._sources.revision import Revision
 from shotgate._sources.scripts import names
-from shotgate._sources.scripts.functions import Dependencies, SourceIndex
+from shotgate._sources.scripts.dependencies import Dependencies
+from shotgate._sources.scripts.functions import SourceIndex
 from shotgate._sources.scripts.names import dotted
 
 _READERS = re.compile(r"open|read_\w+|load\w*|genfromtxt|from_?file|\w+_from_qasm|r?glob|iterdir|listdir")

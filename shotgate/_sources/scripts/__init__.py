@@ -2,5 +2,5 @@
 
 `files` lists the source files. `names` says which names a piece of syntax reads and writes, and `statements` uses that
 to find the top-level statements that a name needs. `running` executes just those. `functions` finds the Guppy
-functions, and follows each one's dependencies across files.
+functions, and `dependencies` follows what each one needs across files.
 """

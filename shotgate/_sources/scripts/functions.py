@@ -1,21 +1,18 @@
-"""The Guppy functions in a project's files, and all the code that each one depends on, found by reading."""
+"""The Guppy functions in a project's files, and where its imports lead, found by reading."""
 
 import ast
-import copy
 import functools
-import hashlib
-import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, cast
+from typing import Literal, cast
 
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import python_source, shown
 from shotgate._sources.guppy.ownership import search_path
 from shotgate._sources.scripts import names
 from shotgate._sources.scripts.files import source_files
-from shotgate._sources.scripts.names import DEFINITIONS, dotted
+from shotgate._sources.scripts.names import dotted
 from shotgate._sources.scripts.statements import ScriptFile, TopLevel, read_script
 from shotgate._suite.model import ProgramRef
 
@@ -53,23 +50,6 @@ class FoundFunction:
         return ProgramRef(self.file.parent, self.name, self.file, definitions_only=True)
 
 
-class Dependencies(NamedTuple):
-    """All that a function's behaviour depends on in the project."""
-
-    # Changes whenever that code does, but not with comments, docstrings, layout or line numbers.
-    digest: str
-    # The Guppy functions among it, called directly or not.
-    callees: list[FoundFunction]
-    # Its string constants, any of which may name a data file.
-    strings: frozenset[str]
-    # Each statement and method, by its file and its text.
-    code: Mapping[str, ast.AST]
-    # Each module-level name that is read, with its file.
-    names: frozenset[tuple[Path, str]]
-    # Whether it may reach more of the project's code by a name that it computes, as with `import_module`.
-    is_dynamic: bool
-
-
 class SourceIndex:
     """The functions in the files under some paths. Imports are followed wherever a program could import from."""
 
@@ -84,7 +64,7 @@ class SourceIndex:
         """No `paths` means the working directory, unless they `may_be_empty`. `folder` stands for that directory.
 
         An import that isn't found in the usual folders is looked for among `other_files`. No code is run."""
-        self._folder = folder or Path.cwd()
+        self.folder = folder or Path.cwd()
         self._other_modules: dict[str, list[Path]] = {}
         for file in other_files:
             path = file.parent if file.name == "__init__.py" else file.with_suffix("")
@@ -93,9 +73,6 @@ class SourceIndex:
         self._scripts: dict[Path, ScriptFile | None] = {}
         self._search_path = functools.cache(self._search_path_of)
         self.module = functools.cache(self._module_files)
-        self.direct_needs = functools.cache(self._direct_needs)
-        # A file's path, as it is in any copy of the project.
-        self.place = functools.cache(self._place_of)
         # Why each file that isn't valid Python couldn't be read.
         self.unreadable: dict[Path, ShotgateError] = {}
         self.files = [] if may_be_empty and not paths else source_files(paths)
@@ -103,7 +80,7 @@ class SourceIndex:
         # The last definition of a name is the one that counts.
         found = {(function.file, function.name): function for script in scripts for function in self._found_in(script)}
         self.functions = list(found.values())
-        self._by_node: dict[ast.AST, FoundFunction] = {function.node: function for function in self.functions}
+        self.by_node: dict[ast.AST, FoundFunction] = {function.node: function for function in self.functions}
 
     def script(self, file: Path) -> ScriptFile | None:
         """The file's statements. None if it can't be read, and then `unreadable` says why."""
@@ -145,7 +122,7 @@ class SourceIndex:
                 else:
                     parts = list(node.body) if isinstance(node, ast.ClassDef) else [node]
                 for part in parts:
-                    if isinstance(part, ast.FunctionDef) and part not in self._by_node:
+                    if isinstance(part, ast.FunctionDef) and part not in self.by_node:
                         inner = (child for child in ast.walk(part) if isinstance(child, ast.FunctionDef))
                         name = f"{node.name}.{part.name}" if isinstance(node, ast.ClassDef) else part.name
                         if any(_has_body(script, function) for function in inner):
@@ -210,7 +187,7 @@ class SourceIndex:
                     yield from self._bindings(home, original, seen)
 
     def _search_path_of(self, folder: Path) -> list[Path]:
-        return [*search_path(folder / "_.py", folder), self._folder / "src", self._folder]
+        return [*search_path(folder / "_.py", folder), self.folder / "src", self.folder]
 
     def _module_files(self, script: ScriptFile, module: str, level: int) -> list[ScriptFile]:
         """The project's file for a module, if it has one."""
@@ -237,164 +214,6 @@ class SourceIndex:
                 modules, level = [".".join(parts[: count + 1]) for count in range(len(parts))], 0
             yield from ((home, None) for module in modules for home in self.module(script, module, level))
 
-    def _direct_needs(self, script: ScriptFile, node: ast.AST) -> "_Needs":
-        """The names, strings and imports that one statement or method uses. A struct's methods are left out."""
-        node = _without_docstrings(node, script)
-        inner = list(ast.walk(node))
-        imports = [TopLevel(n, [n], None, 0, names.bound([n])) for n in inner if isinstance(n, _IMPORTS)]
-        return _Needs(
-            text=ast.dump(node),
-            reads=names.read([node]),
-            attributes={n.attr for n in inner if isinstance(n, ast.Attribute)},
-            strings={n.value for n in inner if isinstance(n, ast.Constant) and isinstance(n.value, str)},
-            imported=[found for s in imports for name in s.binds for found in self.imported(script, s, name)],
-        )
-
-    def _place_of(self, script: ScriptFile) -> str:
-        return os.path.relpath(script.file, self._folder)
-
-    def code_of(self, function: FoundFunction) -> str:
-        """The function's own code, in a form that no comment, docstring or layout changes."""
-        return self.direct_needs(self._scripts[function.file], function.node).text
-
-    def dependencies(self, function: FoundFunction) -> Dependencies:
-        """What the function needs, through calls, constants, structs and imports."""
-        script = self._scripts[function.file]
-        assert script is not None
-        walk = _DependencyWalk(self)
-        owner, _, method = function.name.partition(".")
-        walk.attributes.add(method)
-        if owner not in script.writers:
-            walk.visit_node(script, function.node, None)
-        return self._followed(walk, script, owner, function)
-
-    def dependencies_of_name(self, file: Path, name: str, attributes: Collection[str]) -> Dependencies:
-        """What a module-level name needs, for code that may take these attributes from it."""
-        script = self._scripts[file]
-        assert script is not None
-        walk = _DependencyWalk(self)
-        walk.attributes.update(attributes)
-        return self._followed(walk, script, name, None)
-
-    def _followed(
-        self, walk: "_DependencyWalk", script: ScriptFile, name: str, function: FoundFunction | None
-    ) -> Dependencies:
-        walk.follow(script, name)
-        callees = [found for node in walk.nodes if (found := self._by_node.get(node)) and found != function]
-        return Dependencies(
-            digest=hashlib.sha256("\n".join(sorted({*walk.texts, *walk.code})).encode()).hexdigest(),
-            callees=sorted(callees, key=lambda callee: (callee.file, callee.line)),
-            strings=frozenset(walk.strings),
-            code=walk.code,
-            names=frozenset(walk.names),
-            is_dynamic=walk.is_dynamic,
-        )
-
-
-_IMPORTS = (ast.Import, ast.ImportFrom)
-_LOADERS = ("import_module", "__import__", "run_path", "run_module", "spec_from_file_location")
-
-
-class _Needs(NamedTuple):
-    text: str
-    reads: set[str]
-    attributes: set[str]
-    strings: set[str]
-    # By imports inside it.
-    imported: list[tuple[ScriptFile, str | None]]
-
-
-class _DependencyWalk:
-    """Collects what a name depends on. A method, or a module's member, counts once any of that code names it."""
-
-    def __init__(self, index: SourceIndex) -> None:
-        self._index = index
-        self.nodes: set[ast.AST] = set()
-        self.code: dict[str, ast.AST] = {}
-        # Imports, and the order of statements.
-        self.texts: set[str] = set()
-        self.names: set[tuple[Path, str]] = set()
-        self.strings: set[str] = set()
-        self.attributes: set[str] = set()
-        self._seen: set[tuple[ScriptFile, str | None, TopLevel | None]] = set()
-        self._waiting: list[tuple[ScriptFile, str | None, TopLevel | None]] = []
-        self._entered: set[ScriptFile] = set()
-        self._modules: set[ScriptFile] = set()
-        self._methods: list[tuple[ScriptFile, TopLevel | None, ast.FunctionDef]] = []
-
-    @property
-    def is_dynamic(self) -> bool:
-        read = {name for _, name in self.names}
-        takes_any_member = bool(self._modules or self._methods) and not read.isdisjoint(("getattr", "vars"))
-        loads = not (read.isdisjoint((*_LOADERS, "globals", "eval", "exec")) and self.attributes.isdisjoint(_LOADERS))
-        return takes_any_member or loads
-
-    def follow(self, script: ScriptFile, name: str) -> None:
-        self._waiting.append((script, name, None))
-        while self._waiting:
-            while self._waiting:
-                if (wanted := self._waiting.pop()) not in self._seen:
-                    self._seen.add(wanted)
-                    self._visit_name(*wanted)
-            for home, struct, method in self._methods:
-                if method.name in self.attributes or method.name.startswith("__"):
-                    self.visit_node(home, method, struct)
-            members = ((module, name, None) for module in self._modules for name in self.attributes)
-            self._waiting += [member for member in members if member not in self._seen]
-
-    def _visit_name(self, script: ScriptFile, name: str | None, reader: TopLevel | None) -> None:
-        if name is None:
-            self._modules.add(script)
-            return
-        if script not in self._entered:
-            self._entered.add(script)
-            for statement in script.set_up():
-                self._visit(script, statement)
-        self.names.add((script.file, name))
-        sources = script.sources_of(name, reader)
-        for statement in [*script.star_imports, *sources]:
-            if isinstance(node := statement.node, _IMPORTS):
-                # Only this name's part of an import matters.
-                aliases = [alias.name for alias in node.names if alias.name == "*" or name in names.bound([alias])]
-                module = "." * getattr(node, "level", 0) + (getattr(node, "module", None) or "")
-                self.texts.add(f"{self._index.place(script)} {name} from {module} {aliases}")
-                self._waiting += [(*found, None) for found in self._index.imported(script, statement, name)]
-            self._visit(script, statement)
-        if len(sources) + len(script.star_imports) > 1:
-            # Their order matters, and so does the reader's place among them.
-            ordered = {*sources, *script.star_imports, *filter(None, [reader])}
-            in_order = sorted(ordered, key=lambda statement: statement.place)
-            self.texts.add(" ".join(self._text(script, statement) for statement in in_order))
-        if script.file.name == "__init__.py":
-            self._modules.update(self._index.module(script, name, 1))
-
-    def _text(self, script: ScriptFile, statement: TopLevel) -> str:
-        if isinstance(statement.node, _IMPORTS):
-            return f"import {getattr(statement.node, 'module', '')}"
-        return self._index.direct_needs(script, statement.node).text
-
-    def _visit(self, script: ScriptFile, statement: TopLevel) -> None:
-        while statement.parent:
-            # A block counts as a whole.
-            self.visit_node(script, statement.node, statement)
-            statement = statement.parent
-        if not statement.is_import:
-            self.visit_node(script, statement.node, statement)
-
-    def visit_node(self, script: ScriptFile, node: ast.AST, statement: TopLevel | None) -> None:
-        if node in self.nodes:
-            return
-        self.nodes.add(node)
-        needs = self._index.direct_needs(script, node)
-        # Two files may each have a constant of one name.
-        owner = min(statement.binds, default="") if statement else ""
-        self.code[f"{self._index.place(script)} {owner} {needs.text}"] = node
-        self.attributes |= needs.attributes
-        self.strings |= needs.strings
-        self._waiting += [(script, name, statement) for name in needs.reads]
-        self._waiting += [(*found, None) for found in needs.imported]
-        self._methods += [(script, statement, method) for method in _struct_methods(node, script)]
-
 
 def _found(script: ScriptFile, name: str, node: ast.stmt, kind: FunctionKind) -> FoundFunction:
     first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
@@ -404,18 +223,3 @@ def _found(script: ScriptFile, name: str, node: ast.stmt, kind: FunctionKind) ->
 
 def _has_body(script: ScriptFile, function: ast.FunctionDef) -> bool:
     return script.guppy_decorator(function) not in (None, *_BODILESS)
-
-
-def _struct_methods(node: ast.AST, script: ScriptFile) -> list[ast.FunctionDef]:
-    is_struct = isinstance(node, ast.ClassDef) and script.guppy_decorator(node) == "struct"
-    return [child for child in ast.iter_child_nodes(node) if is_struct and isinstance(child, ast.FunctionDef)]
-
-
-def _without_docstrings(node: ast.AST, script: ScriptFile) -> ast.AST:
-    """A copy with no docstrings, and for a struct no methods."""
-    if not isinstance(node, DEFINITIONS):
-        return node
-    methods, body = _struct_methods(node, script), node.body[ast.get_docstring(node, clean=False) is not None :]
-    node = copy.copy(node)
-    node.body = [cast(ast.stmt, _without_docstrings(inner, script)) for inner in body if inner not in methods]
-    return node
