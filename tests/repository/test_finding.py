@@ -144,6 +144,29 @@ def test_a_definition_that_needs_a_run_is_refused():
         value_of(hidden + "try:\n    x = start(None)\nexcept Exception:\n    x = 0", "x")
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from jobs import launch\nx = [1]\nlaunch(x)",
+        "import jobs\nx = [1]\njobs.later(x)",
+        "import jobs\nclass Sweep(list):\n    def go(self): jobs.launch(self)\nx = Sweep([1])\nx.go()",
+        "import jobs\nclass Settings:\n    job = jobs.backend.submit()\nx = Settings",
+        "import jobs\ndef x(job=jobs.launch([])): pass",
+    ],
+)
+def test_a_job_is_not_submitted_through_other_code(project, source):
+    backend = "class backend:\n    def submit(): open('submitted', 'w').close()\n"
+    project.write("jobs.py", backend + "def launch(turns): backend.submit()\ndef later(turns): launch(turns)")
+    project.write("a.py", source)
+    with fresh_imports(file := project.folder / "a.py", project.folder, {}, definitions_only=True) as importer:
+        if "[1]" in source:
+            assert importer.import_file(file).x == [1]
+        else:
+            with pytest.raises(ShotgateError, match="runs a program"):
+                _ = importer.import_file(file).x
+    assert not Path("submitted").exists()
+
+
 def test_a_module_that_a_script_imports_submits_nothing_either(project):
     submit = "open('submitted', 'w').close()\n"
     project.write("a.py", f"from b import *\n{submit}x = y + 1")

@@ -15,10 +15,9 @@ from pathlib import Path
 from shotgate._errors import Location, ShotgateError
 from shotgate._notebooks import is_notebook, skipped_commands
 from shotgate._sources.scripts import names
+from shotgate._sources.scripts.launches import CallGraph
 from shotgate._sources.scripts.names import DEFINITIONS, dotted
 
-_LAUNCHING_METHOD = re.compile(r"run|run_shots|run_circuits?|process_circuits?|execute|submit\w*|start_\w+_job|login")
-_LAUNCHING_FUNCTION = re.compile(r"execute|submit\w*|start_\w+_job")
 # Calls that change how everything after them is imported or compiled.
 _SET_UP = re.compile(r"sys\.path\b.*|os\.(environ\b.*|chdir)|site\.addsitedir|(.*\.)?(enable|disable)_experimental\w*")
 # Names by which code reads a file or an environment variable.
@@ -71,7 +70,7 @@ class TopLevel:
 
 
 class ScriptFile:
-    """A Python file's top-level statements. `file` is only for messages. Raises SyntaxError for invalid text."""
+    """A Python file's top-level statements. `file` says where its imports lead. Raises SyntaxError for invalid text."""
 
     def __init__(self, text: str | bytes, file: Path) -> None:
         self.launches = functools.cache(self._launches)
@@ -82,6 +81,7 @@ class ScriptFile:
         if is_notebook_text:
             self.tree = _AsMainModule().visit(self.tree)
         self._add(self.tree.body, None)
+        self._calls = CallGraph(self.tree, file)
         self._functions = {s.node.name: s.node for s in self.statements if isinstance(s.node, ast.FunctionDef)}
         self._imported = {name for statement in self.statements if statement.is_import for name in statement.binds}
         self._guppy_names = {"guppy"} | {
@@ -185,13 +185,7 @@ class ScriptFile:
 
     def _launches(self, statement: TopLevel) -> bool:
         """Whether it looks as if it runs an emulator or submits a job, itself or in a block that holds it."""
-        for node in self._running(statement):
-            if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-                if _LAUNCHING_METHOD.fullmatch(node.func.attr):
-                    return True
-            elif isinstance(node, ast.Call) and _LAUNCHING_FUNCTION.fullmatch("".join(dotted(node.func))):
-                return True
-        return bool(statement.parent and self.launches(statement.parent))
+        return self._calls.launches(statement.parts) or bool(statement.parent and self.launches(statement.parent))
 
     def _reuses_name(self, statement: TopLevel, earlier: Sequence[TopLevel]) -> bool:
         """Whether the statement stores what it got from a program under a name that the `earlier` ones had bound.
