@@ -38,6 +38,7 @@ def changed_by_edit(project, files):
 
 
 CONSTANT = "TURN = <0.5|0.25>"
+GATES = "from guppylang import guppy\n@guppy\ndef a(q): x(q)\n@guppy\ndef b(q): y(q)\n"
 REGISTER = "TABLE = {}\ndef register(function):\n    TABLE[function.__name__] = function\n"
 
 
@@ -57,6 +58,15 @@ REGISTER = "TABLE = {}\ndef register(function):\n    TABLE[function.__name__] = 
         {"lib.py": "def kernel(f): return guppy(f)\n@kernel\ndef f(q: qubit): <x|y>(q)"},
         {"lib.py": "kernel = guppy\n@kernel\ndef f(q: qubit): <x|y>(q)"},
         {"lib.py": "<@guppy|from installed import g as f>\n<def f(): pass|>"},
+        {"lib.py": "import own\n@own.kernel\ndef f(q: qubit): <x|y>(q)", "own.py": "kernel = guppy"},
+        {"lib.py": "kernel = guppy\ndef f():\n  @kernel\n  def made(q): <x|y>(q)\n  return made"},
+        {"lib.py": "N = <1|2>\nRow = guppy.type_alias('Row', 'array[qubit, N]')\n@guppy\ndef f(qs: Row): pass"},
+        {"lib.py": "import makers\nf = makers.make(<1|2>)", "makers.py": "def make(n): return guppy(g)"},
+        {"lib.py": GATES + "def f(n): return <a|b> if n else a"},
+        {"lib.py": GATES + "f = <a|b>"},
+        {"lib.py": GATES + "FAST = <True|False>\nf = a if FAST else b"},
+        {"lib.py": GATES + "<f = a|@guppy>\n<|def f(q): z(q)>"},
+        {"pkg/gates.py": GATES, "pkg/__init__.py": "from .gates import <a|b> as f"},
     ],
 )
 def test_a_function_changes_with_whatever_it_depends_on(project, files):
@@ -78,11 +88,17 @@ def test_other_edits_change_no_function(project, files):
 
 @pytest.mark.parametrize(
     "statement",
-    ["import c\nc.TURNS = [<1|2>]", "from c import TURNS\nTURNS.append(<1|2>)", "from c import add\nadd(<1|2>)"],
+    [
+        "import c\nc.TURNS = [<1|2>]",
+        "from c import TURNS\nTURNS.append(<1|2>)",
+        "from c import add\nadd(<1|2>)",
+        "import c; turn = <1|2>\nc.TURNS = [turn]",
+        "import c, d\nc.TURNS = [d.TURN]",
+    ],
 )
 def test_an_edit_to_another_modules_value_is_not_overlooked(project, statement):
     files = {"c.py": "TURNS = []\ndef add(turn): TURNS.append(turn)" + using("sum(TURNS)"), "setup_c.py": statement}
-    assert changed_by_edit(project, files)["f"].startswith(
+    assert changed_by_edit(project, files | {"d.py": CONSTANT})["f"].startswith(
         "It reads `TURNS`, which an edited statement at setup_c.py:2"
     )
 
@@ -94,6 +110,35 @@ def test_an_edit_to_another_modules_value_is_not_overlooked(project, statement):
 def test_an_edited_function_that_no_name_leads_to_is_listed(project, name, opening):
     found = changed_by_edit(project, {"lib.py": opening + "\n    @guppy\n    def inner(): <x|y>(q)"})
     assert found[name].startswith("It holds a Guppy function that no name leads to")
+
+
+def test_a_function_is_still_compared_if_another_module_only_fills_its_cache(project):
+    helper = "CACHE = {}\ndef turn(n): return CACHE.setdefault(n, <1|2>)"
+    files = {"c.py": helper + using("turn(1)"), "script.py": "import c\nc.turn(3)"}
+    assert changed_by_edit(project, files) == {"f": "compared"}
+
+
+def test_another_name_for_an_edited_function_is_not_listed_too(project):
+    files = {"pkg/lib.py": using("<1|2>") + "g = f", "pkg/__init__.py": "from .lib import f as h"}
+    assert changed_by_edit(project, files) == {"f": "compared"}
+
+
+def test_an_overload_is_listed_when_its_variants_are_other_ones(project):
+    overloads = "@guppy.overload(<a, b|b, a>)\ndef f(): ...\n@guppy.overload(a, c)\ndef g(): ..."
+    found = changed_by_edit(project, {"lib.py": GATES + overloads + using("<1|2>", "c")})
+    assert (found.keys(), found["f"].startswith("It is overloaded")) == ({"f", "c"}, True)
+
+
+@pytest.mark.parametrize(("library", "listed"), [("installed", {"Box.turn", "f"}), ("guppylang.std", {"Box.turn"})])
+def test_a_library_may_call_any_method_of_a_struct(project, library, listed):
+    struct = "@guppy.struct\nclass Box:\n  @guppy\n  def turn(self, q): <x|y>(q)\n"
+    source = f"from {library} import apply\n{struct}@guppy\ndef f(q): apply(Box(), q)"
+    assert changed_by_edit(project, {"lib.py": source}).keys() == listed
+
+
+def test_the_old_version_imports_nothing_from_the_work_tree(project):
+    files = {"c.py": "TURN = 1", "a/b/pyproject.toml": "", "a/b/lib.py": "from c import TURN" + using("TURN")}
+    assert changed_by_edit(project, files | {"notes.txt": "<1|2>"}) == {}
 
 
 def test_moved_functions_of_one_name_are_paired_by_their_paths_or_not_at_all(project):

@@ -152,6 +152,26 @@ def small[n: nat](qs: array[qubit, n], turn: float) -> None:
 def leaving(q: qubit) -> None:
     exit("stop", 1)
 
+def steps(n):
+    if n > 400:
+        return n - 1
+    return n
+
+@guppy
+def stepping[n: nat](qs: array[qubit, n]) -> None:
+    for _ in range(comptime(steps(n))):
+        h(qs[0])
+
+def turns(n):
+    if n > 1:
+        return 1 + 1
+    return 1
+
+@guppy
+def turning[n: nat](qs: array[qubit, n]) -> None:
+    for _ in range(comptime(turns(n))):
+        h(qs[0])
+
 job = cloud.start(sign, shots=100)
 cloud.start(flags)
 """
@@ -163,6 +183,8 @@ SUBTLE_EDITS = [
     ("    s(q)", "    z(q)"),
     ("    rz(qs[0]", "    if turn >= 0.01 or turn <= 0.0: rz(qs[0]"),
     ('"stop", 1', '"stop", 2'),
+    ("return n - 1", "return n - 2"),
+    ("return 1 + 1", "return 2"),
 ]
 
 
@@ -183,6 +205,8 @@ def test_a_change_that_shows_only_for_some_callers_is_not_called_the_same_and_no
         "guarded": "differs: With k=1: It runs, where it used to panic",
         "make": "differs: With inverse=True:",
         "small": "differs: With n=1, turn=0.005:",
+        "stepping": "unknown: The change touches line 40 of `steps`,",
+        "turning": "same",
         "leaving": "unknown: The message or the signal of an `exit` changed",
     }
     assert {name: found[name][: len(start)] for name, start in expected.items()} == expected

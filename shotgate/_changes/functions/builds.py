@@ -1,8 +1,9 @@
 """One version of a function, built for each set of arguments that it is compared at. Use it only in a worker."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from shotgate._changes.functions.changed import LinesByFunction
 from shotgate._engine.arguments import COMPARED, build_at
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._engine.reached_lines import ReachedLines, noting_python
@@ -21,11 +22,12 @@ WITH_LINES = COMPARED._replace(with_lines=True)
 class Builds:
     """Compiles the function again only for arguments that no earlier build can be given at run time.
 
-    `names` has its own name for each argument that the old version calls otherwise.
+    `names` has its own name for each argument that the old version calls otherwise. `watched` are the lines, of
+    the function or of its helpers, that must be seen to run.
     """
 
-    def __init__(self, function: FoundFunction, names: Mapping[str, str]) -> None:
-        self._function, self._names = function, names
+    def __init__(self, names: Mapping[str, str], watched: LinesByFunction) -> None:
+        self._names, self._watched = names, {function: lines for function, lines in watched.items() if lines}
         self._built: list[Build] = []
         self._lines = ReachedLines()
 
@@ -52,15 +54,14 @@ class Builds:
         if build := self.reusable(arguments, key):
             is_broken = isinstance(build.programs[key], ShotgateError)
             return build if is_broken else build_at(build, self.renamed(arguments), key)
-        with noting_python([self._function.file.resolve()], self._lines.interpreted):
+        with noting_python({function.file.resolve() for function in self._watched}, self._lines.interpreted):
             self.add(build := build_at(self._built[-1], self.renamed(arguments), key))
         return build
 
-    def first_line_never_run(self, lines: Collection[int], tried: Sequence[Arguments]) -> int | None:
-        """Of these lines of the function, the first that none of the arguments leads to, whatever the results."""
-        missed = set(lines)
+    def first_line_never_run(self, tried: Sequence[Arguments]) -> tuple[FoundFunction, int] | None:
+        """Of the watched lines, the first that none of the arguments leads to, whatever the results."""
         for arguments in tried:
-            if not missed:
+            if not self._missed():
                 break
             program = self.at(arguments, WITH_LINES).programs[WITH_LINES]
             if isinstance(program, ShotgateError) or program.without_lines:
@@ -71,6 +72,11 @@ class Builds:
                 continue
             self._lines.compiled |= {(place.file.resolve(), place.line) for place in compiled}
             self._lines.endings |= {(place.file.resolve(), place.line) for place in endings}
-            reached = statements_reached(self._function, self._lines, is_called=True)
-            missed = {line for line in missed if not reached.get(line, True)}
-        return min(missed, default=None)
+        return next(iter(self._missed()), None)
+
+    def _missed(self) -> list[tuple[FoundFunction, int]]:
+        missed = []
+        for function, lines in self._watched.items():
+            reached = statements_reached(function, self._lines, is_called=True)
+            missed += [(function, line) for line in sorted(lines) if not reached.get(line, True)]
+        return missed

@@ -1,8 +1,9 @@
 """Which functions a change touches, directly or through what they need. It only reads files."""
 
 import ast
+import functools
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from shotgate._sources.scripts.files import source_files
 from shotgate._sources.scripts.functions import FoundFunction, SourceIndex
 
 type _Identity = tuple[Path, str]
+type LinesByFunction = Mapping[FoundFunction, Collection[int]]
+type _Alias = tuple[FoundFunction, list[FoundFunction]]
 type _OldAndNew = tuple[FoundFunction | None, FoundFunction | None]
 
 
@@ -33,8 +36,9 @@ class ChangedFunction:
     # The numbers that it or the changed code compares with, and those of them that the change added or took away.
     thresholds: frozenset[int | float] = frozenset()
     edited_thresholds: frozenset[int | float] = frozenset()
-    # In the old and in the new, the lines of the edited statements that run only for some arguments.
-    conditional_lines: tuple[Collection[int], Collection[int]] = ((), ())
+    # In the old and in the new, the lines of the edited statements that run only for some arguments. They
+    # are the function's own, and those of the code that it needs and that gets no verdict of its own.
+    conditional_lines: tuple[LinesByFunction, LinesByFunction] = ({}, {})
     # Whether the message or the signal of an `exit` was edited. No circuit holds the signal.
     edits_exit: bool = False
     # Why the two can't be compared.
@@ -82,8 +86,9 @@ class _Versions:
         self._new = {(function.file, function.name): function for function in _listed(self._now)}
         # The old functions that `pairs` found in no other file.
         self._unpaired: list[_Identity] = []
+        self._conditional_edits = functools.cache(self._conditional_edits_of)
         self._files = changed_files(revision)
-        self._effects = edited_effects(self._before, self._now, self._files, revision)
+        self._effects = edited_effects(self._old_needs, self._new_needs, self._files, revision)
 
     def _in_work_tree(self, file: Path) -> Path:
         copy = self._revision.copy
@@ -102,7 +107,24 @@ class _Versions:
         for key, function in gone.items():
             # Its name may now be an import, or another name for some function.
             yield function, self._now.binding(*key)
-        yield from ((None, function) for function in added.values())
+        aliases = {(self._in_work_tree(alias[0].file), alias[0].name): alias for alias in self._before.aliases()}
+        yield from ((aliases.pop(key)[0] if key in aliases else None, function) for key, function in added.items())
+        new_aliases = {(alias[0].file, alias[0].name): alias for alias in self._now.aliases()}
+        for key, alias in aliases.items():
+            is_kept = key in new_aliases and self._stands_for_the_same(alias, new_aliases[key])
+            if not is_kept and key not in self._new and (binding := self._now.binding(*key)):
+                yield alias[0], binding
+
+    def _stands_for_the_same(self, old: _Alias, new: _Alias) -> bool:
+        """Whether two versions of an alias lead to one function, whose own verdict then serves for both names."""
+        if [target.name for target in old[1]] != [target.name for target in new[1]]:
+            return False
+        for before, now in zip(old[1], new[1], strict=True):
+            file = self._in_work_tree(before.file)
+            # One that has left its file has moved.
+            if file != now.file and (file, before.name) in self._new:
+                return False
+        return len(old[1]) == 1 or _choosing_code(self._old_needs, *old) == _choosing_code(self._new_needs, *new)
 
     def change(self, old: FoundFunction | None, new: FoundFunction | None) -> ChangedFunction | None:
         """What changed between two versions of a function. None if nothing that it depends on did."""
@@ -113,6 +135,9 @@ class _Versions:
         if new is None:
             file = self._in_work_tree(old.file)
             return ChangedFunction(old=old, new=None, file=file, problem=self._now.unreadable.get(file))
+        if new.kind == "overloaded" and self._old_needs.code_of(old) == self._new_needs.code_of(new):
+            # Each variant has a verdict of its own.
+            return None
         before, needs = self._old_needs.of(old), self._new_needs.of(new)
         problem = self._effect_left_out(before, needs)
         if needs.digest == before.digest and not (problem or may_read(needs, self._files)):
@@ -136,6 +161,11 @@ class _Versions:
 
     def _effect_left_out(self, *sides: Dependencies) -> ShotgateError | None:
         for effect in self._effects:
+            if effect.edited_inputs and all(
+                any(text in needs.code for needs in sides) for text in effect.edited_inputs
+            ):
+                # The function needs that code itself, so comparing it shows the edit.
+                continue
             if any(effect.target in needs.names and effect.node not in needs.code.values() for needs in sides):
                 place = f"{shown(self._in_work_tree(effect.location.file))}:{effect.location.line}"
                 return ShotgateError(
@@ -156,13 +186,21 @@ class _Versions:
             everywhere.append(edits.thresholds(own.code.values(), named))
         moved = frozenset((everywhere[0] - everywhere[1]) + (everywhere[1] - everywhere[0]))
         changed_names = {*self._changed_names(old, new), *(name.rpartition(".")[2] for name in change.through)}
+        old_lines, new_lines = edits.conditional_edits(old.node, new.node, changed_names)
+        lines = {old: old_lines}, {new: new_lines}
+        for key in sorted(before.helpers.keys() & needs.helpers.keys()):
+            pair = before.helpers[key], needs.helpers[key]
+            lines[0][pair[0]], lines[1][pair[1]] = self._conditional_edits(*pair)
         return replace(
             change,
             thresholds=moved.union(*compared),
             edited_thresholds=moved,
             edits_exit=edits.exits(before.code.values()) != edits.exits(needs.code.values()),
-            conditional_lines=edits.conditional_edits(old.node, new.node, changed_names),
+            conditional_lines=lines,
         )
+
+    def _conditional_edits_of(self, old: FoundFunction, new: FoundFunction) -> tuple[set[int], set[int]]:
+        return edits.conditional_edits(old.node, new.node, set(self._changed_names(old, new)))
 
     def _changed_names(self, old: FoundFunction, new: FoundFunction) -> Iterator[str]:
         """The module-level names that both read, and that now stand for other code."""
@@ -175,12 +213,21 @@ class _Versions:
                 yield name
 
 
+def _choosing_code(finder: DependencyFinder, alias: FoundFunction, targets: Sequence[FoundFunction]) -> set[str]:
+    """The code that decides which of several functions an alias stands for."""
+    return set(finder.of(alias).code).difference(*(finder.of(target).code for target in targets))
+
+
 def _unreachable(function: FoundFunction, needs: Dependencies) -> ShotgateError | None:
     """The reason that the function can't be called on its own, or None if it can."""
     if function.kind == "enclosing":
         return ShotgateError(
             "It holds a Guppy function that no name leads to, so that can't be called. "
             "Define it at the top level, or return it from a function that is."
+        )
+    if function.kind == "overloaded":
+        return ShotgateError(
+            "It is overloaded, and its variants or their order changed. Read the verdicts of its callers."
         )
     owners = (node for node in needs.code.values() if isinstance(node, ast.ClassDef) and function.node in node.body)
     if any(names.dotted(decorator)[-1:] == ["unitary"] for owner in owners for decorator in owner.decorator_list):
@@ -190,6 +237,7 @@ def _unreachable(function: FoundFunction, needs: Dependencies) -> ShotgateError 
 
 def _listed(index: SourceIndex) -> Iterator[FoundFunction]:
     yield from index.functions
+    yield from index.overloaded()
     # The programs inside pytest's tests are for pytest to check.
     yield from (function for function in index.enclosing() if not function.name.lower().startswith("test"))
 

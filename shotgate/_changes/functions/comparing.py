@@ -132,7 +132,8 @@ class _FunctionComparison:
             # Building it gives the same error, as a difference.
             new = old
         names = renamed(old, new)
-        self._old, self._new = Builds(change.old, {}), Builds(change.new, names)
+        old_lines, new_lines = change.conditional_lines
+        self._old, self._new = Builds({}, old_lines), Builds(names, new_lines)
         self._renames_output = any(p.may_change and names[p.name] != p.name for p in old.parameters)
 
     def differs_at(self, trial: Trial) -> bool:
@@ -208,10 +209,11 @@ class _FunctionComparison:
             return
         # The widest reach the most, and their builds with lines are wanted for the costs too.
         tried = [*filter(None, [self._costed]), *self._tried[::-1], *(sample for sample, _ in self._left_out)]
-        old_lines, new_lines = self._change.conditional_lines
-        for builds, lines, version in ((self._new, new_lines, ""), (self._old, old_lines, " of its old self")):
-            if line := builds.first_line_never_run(lines, tried):
-                words = f"The change touches line {line}{version}, which wasn't seen to run at any arguments tried."
+        for builds, own, helper in ((self._new, "", " of `{}`"), (self._old, " of its old self", " of the old `{}`")):
+            if missed := builds.first_line_never_run(tried):
+                function, line = missed
+                owner = own if function in (self._change.old, self._change.new) else helper.format(function.name)
+                words = f"The change touches line {line}{owner}, which wasn't seen to run at any arguments tried."
                 self._failure = Proof("unknown", words)
                 return
 

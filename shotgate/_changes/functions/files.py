@@ -10,8 +10,7 @@ from shotgate._errors import Location
 from shotgate._git import git
 from shotgate._sources.revision import Revision
 from shotgate._sources.scripts import names
-from shotgate._sources.scripts.dependencies import Dependencies
-from shotgate._sources.scripts.functions import SourceIndex
+from shotgate._sources.scripts.dependencies import Dependencies, DependencyFinder
 from shotgate._sources.scripts.names import dotted
 
 _READERS = re.compile(r"open|read_\w+|load\w*|genfromtxt|from_?file|\w+_from_qasm|r?glob|iterdir|listdir")
@@ -54,23 +53,33 @@ class Effect(NamedTuple):
     target: tuple[Path, str]
     node: ast.AST
     location: Location
+    # The code that the statement needs, as in `Dependencies.code`.
+    inputs: frozenset[str]
+    # If the statement is in both revisions: the part of that code which is in only one.
+    edited_inputs: frozenset[str] = frozenset()
 
 
 def edited_effects(
-    before: SourceIndex, now: SourceIndex, files: list[PurePosixPath], revision: Revision
+    before: DependencyFinder, now: DependencyFinder, files: list[PurePosixPath], revision: Revision
 ) -> list[Effect]:
-    """The effects that only one revision has. Loading a function's definition may not run them."""
+    """The effects that only one revision has, or that need edited code. Loading a definition may not run them."""
+    changed = {Path(file) for file in files if file.suffix == ".py"}
+    others = {file.relative_to(revision.root) for file in now.index.files if file.is_relative_to(revision.root)}
     edited = []
-    for file in (file for file in files if file.suffix == ".py"):
+    for file in sorted(changed | others) if changed else ():
         old, new = (
-            {(ast.dump(effect.node), effect.target[1]): effect for effect in _effects(index, top / file)}
-            for index, top in ((before, revision.copy), (now, revision.root))
+            {(ast.dump(effect.node), effect.target[1]): effect for effect in _effects(finder, top / file)}
+            for finder, top in ((before, revision.copy), (now, revision.root))
         )
         edited += [(old | new)[key] for key in sorted(old.keys() ^ new.keys(), key=lambda key: key not in new)]
+        for key in sorted(old.keys() & new.keys()):
+            if differing := old[key].inputs ^ new[key].inputs:
+                edited.append(new[key]._replace(edited_inputs=differing))
     return edited
 
 
-def _effects(index: SourceIndex, file: Path) -> Iterator[Effect]:
+def _effects(finder: DependencyFinder, file: Path) -> Iterator[Effect]:
+    index = finder.index
     if not (file.is_file() and (script := index.script(file))):
         return
     for statement in script.statements:
@@ -94,4 +103,6 @@ def _effects(index: SourceIndex, file: Path) -> Iterator[Effect]:
             if home is not script
             for name in names.bound([definition])
         }
-        yield from (Effect(target, statement.node, Location(file, statement.line)) for target in sorted(targets))
+        inputs = frozenset(finder.of_statement(script, statement).code if targets else ())
+        location = Location(file, statement.line)
+        yield from (Effect(target, statement.node, location, inputs) for target in sorted(targets))

@@ -46,9 +46,4 @@ def other_options(old: FoundFunction, new: FoundFunction) -> Iterator[dict[str, 
 
 
 def _defaults(function: FoundFunction) -> dict[str, object]:
-    if not (function.kind == "factory" and isinstance(function.node, ast.FunctionDef)):
-        return {}
-    given = function.node.args
-    pairs = [*zip(given.args[::-1], given.defaults[::-1], strict=False)][::-1]
-    with_keywords = [*pairs, *zip(given.kwonlyargs, given.kw_defaults, strict=True)]
-    return {parameter.arg: value.value for parameter, value in with_keywords if isinstance(value, ast.Constant)}
+    return {name: node.value for name, node in function.optional_parameters.items() if isinstance(node, ast.Constant)}

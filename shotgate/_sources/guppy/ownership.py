@@ -47,10 +47,10 @@ def package_root(file: Path) -> Path:
     return next(folder for folder in file.parents if not (folder / "__init__.py").exists())
 
 
-def search_path(file: Path | None, suite_folder: Path) -> list[Path]:
+def search_path(file: Path | None, suite_folder: Path, working_folder: Path | None = None) -> list[Path]:
     """The folders that a program can import from without their being installed, in the order searched."""
     project = _nearest(file.parent if file else suite_folder, _PROJECT_MARKERS)
-    roots = [root for root in (project, Path.cwd(), suite_folder.parent) if root]
+    roots = [root for root in (project, working_folder or Path.cwd(), suite_folder.parent) if root]
     folders = [*([package_root(file), file.parent] if file else []), suite_folder]
     folders += [folder for root in roots for folder in (root / "src", root)]
     return [folder for folder in dict.fromkeys(folders) if folder.is_dir()]

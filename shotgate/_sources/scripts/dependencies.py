@@ -5,17 +5,20 @@ import copy
 import functools
 import hashlib
 import os
-from collections.abc import Collection, Mapping
+import sys
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, cast
 
 from shotgate._sources.scripts import names
-from shotgate._sources.scripts.functions import FoundFunction, SourceIndex
+from shotgate._sources.scripts.functions import FoundFunction, SourceIndex, found_at
 from shotgate._sources.scripts.names import DEFINITIONS
 from shotgate._sources.scripts.statements import ScriptFile, TopLevel
 
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _LOADERS = ("import_module", "__import__", "run_path", "run_module", "spec_from_file_location")
+# Libraries that call no method of a user's struct, other than those like `__iter__`.
+_KNOWN_LIBRARIES = {"guppylang", "guppylang_internals", "numpy", "scipy", "pytket", *sys.stdlib_module_names}
 
 
 class Dependencies(NamedTuple):
@@ -25,6 +28,8 @@ class Dependencies(NamedTuple):
     digest: str
     # The Guppy functions among it, called directly or not.
     callees: list[FoundFunction]
+    # Its other functions and methods, such as Python's, by their files and names.
+    helpers: Mapping[tuple[str, str], FoundFunction]
     # Its string constants, any of which may name a data file.
     strings: frozenset[str]
     # Each statement and method, by its file and its text.
@@ -77,23 +82,30 @@ class DependencyFinder:
         walk.attributes.add(method)
         if owner not in script.writers:
             walk.visit_node(script, function.node, None)
-        return self._followed(walk, script, owner, function)
+        walk.add_name(script, owner)
+        return self._followed(walk, function)
 
     def of_name(self, file: Path, name: str, attributes: Collection[str]) -> Dependencies:
         """What a module-level name needs, for code that may take these attributes from it."""
         script = self._script(file)
         walk = _DependencyWalk(self)
         walk.attributes.update(attributes)
-        return self._followed(walk, script, name, None)
+        walk.add_name(script, name)
+        return self._followed(walk, None)
 
-    def _followed(
-        self, walk: "_DependencyWalk", script: ScriptFile, name: str, function: FoundFunction | None
-    ) -> Dependencies:
-        walk.follow(script, name)
+    def of_statement(self, script: ScriptFile, statement: TopLevel) -> Dependencies:
+        """What a top-level statement needs."""
+        walk = _DependencyWalk(self)
+        walk.visit(script, statement)
+        return self._followed(walk, None)
+
+    def _followed(self, walk: "_DependencyWalk", function: FoundFunction | None) -> Dependencies:
+        walk.follow()
         callees = [found for node in walk.nodes if (found := self.index.by_node.get(node)) and found != function]
         return Dependencies(
             digest=hashlib.sha256("\n".join(sorted({*walk.texts, *walk.code})).encode()).hexdigest(),
             callees=sorted(callees, key=lambda callee: (callee.file, callee.line)),
+            helpers=walk.helpers,
             strings=frozenset(walk.strings),
             code=walk.code,
             names=frozenset(walk.names),
@@ -117,6 +129,7 @@ class _DependencyWalk:
         self._finder, self._index = finder, finder.index
         self.nodes: set[ast.AST] = set()
         self.code: dict[str, ast.AST] = {}
+        self.helpers: dict[tuple[str, str], FoundFunction] = {}
         # Imports, and the order of statements.
         self.texts: set[str] = set()
         self.names: set[tuple[Path, str]] = set()
@@ -127,6 +140,8 @@ class _DependencyWalk:
         self._entered: set[ScriptFile] = set()
         self._modules: set[ScriptFile] = set()
         self._methods: list[tuple[ScriptFile, TopLevel | None, ast.FunctionDef]] = []
+        # A library's generic function may call any method of a struct that it is given.
+        self._uses_unknown_library = False
 
     @property
     def is_dynamic(self) -> bool:
@@ -135,15 +150,17 @@ class _DependencyWalk:
         loads = not (read.isdisjoint((*_LOADERS, "globals", "eval", "exec")) and self.attributes.isdisjoint(_LOADERS))
         return takes_any_member or loads
 
-    def follow(self, script: ScriptFile, name: str) -> None:
+    def add_name(self, script: ScriptFile, name: str) -> None:
         self._waiting.append((script, name, None))
+
+    def follow(self) -> None:
         while self._waiting:
             while self._waiting:
                 if (wanted := self._waiting.pop()) not in self._seen:
                     self._seen.add(wanted)
                     self._visit_name(*wanted)
             for home, struct, method in self._methods:
-                if method.name in self.attributes or method.name.startswith("__"):
+                if self._uses_unknown_library or method.name in self.attributes or method.name.startswith("__"):
                     self.visit_node(home, method, struct)
             members = ((module, name, None) for module in self._modules for name in self.attributes)
             self._waiting += [member for member in members if member not in self._seen]
@@ -155,7 +172,7 @@ class _DependencyWalk:
         if script not in self._entered:
             self._entered.add(script)
             for statement in script.set_up():
-                self._visit(script, statement)
+                self.visit(script, statement)
         self.names.add((script.file, name))
         sources = script.sources_of(name, reader)
         for statement in [*script.star_imports, *sources]:
@@ -164,8 +181,11 @@ class _DependencyWalk:
                 aliases = [alias.name for alias in node.names if alias.name == "*" or name in names.bound([alias])]
                 module = "." * getattr(node, "level", 0) + (getattr(node, "module", None) or "")
                 self.texts.add(f"{self._finder.place(script)} {name} from {module} {aliases}")
-                self._waiting += [(*found, None) for found in self._index.imported(script, statement, name)]
-            self._visit(script, statement)
+                homes = list(self._index.imported(script, statement, name))
+                self._waiting += [(*found, None) for found in homes]
+                if libraries := {(module or alias).partition(".")[0] for alias in aliases if not homes}:
+                    self._uses_unknown_library |= not libraries <= _KNOWN_LIBRARIES
+            self.visit(script, statement)
         if len(sources) + len(script.star_imports) > 1:
             # Their order matters, and so does the reader's place among them.
             ordered = {*sources, *script.star_imports, *filter(None, [reader])}
@@ -179,7 +199,7 @@ class _DependencyWalk:
             return f"import {getattr(statement.node, 'module', '')}"
         return self._finder.direct_needs(script, statement.node).text
 
-    def _visit(self, script: ScriptFile, statement: TopLevel) -> None:
+    def visit(self, script: ScriptFile, statement: TopLevel) -> None:
         while statement.parent:
             # A block counts as a whole.
             self.visit_node(script, statement.node, statement)
@@ -195,11 +215,22 @@ class _DependencyWalk:
         # Two files may each have a constant of one name.
         owner = min(statement.binds, default="") if statement else ""
         self.code[f"{self._finder.place(script)} {owner} {needs.text}"] = node
+        for name, function in _functions_in(node, script, owner):
+            if function not in self._index.by_node:
+                self.helpers[self._finder.place(script), name] = found_at(script, name, function, "function")
         self.attributes |= needs.attributes
         self.strings |= needs.strings
         self._waiting += [(script, name, statement) for name in needs.reads]
         self._waiting += [(*found, None) for found in needs.imported]
         self._methods += [(script, statement, method) for method in _struct_methods(node, script)]
+
+
+def _functions_in(node: ast.AST, script: ScriptFile, owner: str) -> Iterator[tuple[str, ast.FunctionDef]]:
+    """With its name, the function that the node is, or each method of a Python class. `owner` is what it binds."""
+    if isinstance(node, ast.FunctionDef):
+        yield (node.name if owner in ("", node.name) else f"{owner}.{node.name}"), node
+    elif isinstance(node, ast.ClassDef) and not script.guppy_decorator(node):
+        yield from ((f"{node.name}.{part.name}", part) for part in node.body if isinstance(part, ast.FunctionDef))
 
 
 def _struct_methods(node: ast.AST, script: ScriptFile) -> list[ast.FunctionDef]:

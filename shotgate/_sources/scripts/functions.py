@@ -17,8 +17,8 @@ from shotgate._sources.scripts.statements import ScriptFile, TopLevel, read_scri
 from shotgate._suite.model import ProgramRef
 
 # A `factory` is a plain function that makes a Guppy function. A `value` is a name that is assigned one.
-# An `enclosing` definition holds a Guppy function that no name leads to.
-type FunctionKind = Literal["function", "method", "factory", "value", "enclosing"]
+# An `enclosing` definition holds a Guppy function that no name leads to. An `overloaded` one chooses among variants.
+type FunctionKind = Literal["function", "method", "factory", "value", "enclosing", "overloaded"]
 
 # Decorators of things that have no body of their own to run.
 _BODILESS = ("declare", "overload", "protocol", "require", "custom", "hugr_op")
@@ -43,6 +43,17 @@ class FoundFunction:
     def is_public(self) -> bool:
         """Whether no part of its name starts with an underscore."""
         return not any(part.startswith("_") for part in self.name.split("."))
+
+    @property
+    def optional_parameters(self) -> dict[str, ast.expr]:
+        """A factory's parameters that have a default, each with that default."""
+        if not (self.kind == "factory" and isinstance(self.node, ast.FunctionDef)):
+            return {}
+        given = self.node.args
+        positional = [*given.posonlyargs, *given.args]
+        last = positional[len(positional) - len(given.defaults) :]
+        pairs = zip([*last, *given.kwonlyargs], [*given.defaults, *given.kw_defaults], strict=True)
+        return {parameter.arg: default for parameter, default in pairs if default}
 
     @property
     def ref(self) -> ProgramRef:
@@ -96,15 +107,15 @@ class SourceIndex:
         return self._scripts[file]
 
     def _found_in(self, script: ScriptFile) -> Iterator[FoundFunction]:
-        found = functools.partial(_found, script)
+        found = functools.partial(found_at, script)
         for statement in script.statements:
             node = statement.node
-            if isinstance(node, ast.FunctionDef) and (_has_body(script, node) or self._has_own_decorator(script, node)):
+            if isinstance(node, ast.FunctionDef) and (self._has_body(script, node)):
                 yield found(node.name, node, "function")
             elif isinstance(node, ast.FunctionDef) and self._is_factory(script, node):
                 yield found(node.name, node, "factory")
             elif isinstance(node, ast.ClassDef) and script.guppy_decorator(node) not in _BODILESS:
-                methods = (n for n in node.body if isinstance(n, ast.FunctionDef) and _has_body(script, n))
+                methods = (n for n in node.body if isinstance(n, ast.FunctionDef) and self._has_body(script, n))
                 yield from (found(f"{node.name}.{method.name}", method, "method") for method in methods)
             elif isinstance(node, ast.Assign | ast.AnnAssign) and self._makes_function(script, node.value):
                 names_one = len(statement.binds) == 1 and not statement.is_in_loop
@@ -122,51 +133,96 @@ class SourceIndex:
                 else:
                     parts = list(node.body) if isinstance(node, ast.ClassDef) else [node]
                 for part in parts:
-                    if isinstance(part, ast.FunctionDef) and part not in self.by_node:
+                    if isinstance(part, ast.FunctionDef | ast.ClassDef) and part not in self.by_node:
                         inner = (child for child in ast.walk(part) if isinstance(child, ast.FunctionDef))
                         name = f"{node.name}.{part.name}" if isinstance(node, ast.ClassDef) else part.name
-                        if any(_has_body(script, function) for function in inner):
-                            yield _found(script, name, part, "enclosing")
+                        if any(self._has_body(script, function) for function in inner):
+                            yield found_at(script, name, part, "enclosing")
+
+    def overloaded(self) -> Iterator[FoundFunction]:
+        """The functions and methods that are declared with `guppy.overload`."""
+        for script in filter(None, map(self.script, self.files)):
+            for node in (statement.node for statement in script.statements):
+                prefix, parts = (f"{node.name}.", [*node.body]) if isinstance(node, ast.ClassDef) else ("", [node])
+                for part in parts:
+                    if isinstance(part, ast.FunctionDef) and script.guppy_decorator(part) == "overload":
+                        yield found_at(script, prefix + part.name, part, "overloaded")
+
+    def aliases(self) -> Iterator[tuple[FoundFunction, list[FoundFunction]]]:
+        """Each other name for a function, with the functions that it may stand for.
+
+        `oracle = flip` makes one, and so does an import in a package's `__init__.py`.
+        """
+        for script in filter(None, map(self.script, self.files)):
+            kinds = (ast.Assign, ast.AnnAssign, *[ast.ImportFrom] * (script.file.name == "__init__.py"))
+            for name in script.writers:
+                alias = self.binding(script.file, name)
+                if alias and isinstance(alias.node, kinds) and alias.node not in self.by_node:
+                    nodes = (node for _, node in self._named(script, ast.Name(name), set()))
+                    if targets := [self.by_node[node] for node in nodes if node in self.by_node]:
+                        yield alias, targets
 
     def binding(self, file: Path, name: str) -> FoundFunction | None:
         """Whatever the file last binds this name to, such as an import, whether or not it is a Guppy function."""
         script = self.script(file) if file.is_file() else None
         writers = [statement for statement in script.writers.get(name, ()) if name in statement.binds] if script else []
-        return _found(script, name, cast(ast.stmt, writers[-1].node), "value") if script and writers else None
+        return found_at(script, name, cast(ast.stmt, writers[-1].node), "value") if script and writers else None
 
-    def _has_own_decorator(self, script: ScriptFile, function: ast.FunctionDef) -> bool:
-        """Whether a decorator of the project's applies `guppy` to it."""
-        if script.guppy_decorator(function):
-            return False
-        for name in (name for decorator in function.decorator_list for name in dotted(decorator)[:1]):
-            for home, node in self._bindings(script, name, set()):
+    def _named(self, script: ScriptFile, value: ast.expr, seen: set[ast.AST]) -> Iterator[tuple[ScriptFile, ast.AST]]:
+        """The statements that may define `name` or `module.name`, through any assignments of one name to another."""
+        if not isinstance(value, ast.Name | ast.Attribute) or ast.unparse(value) != ".".join(path := dotted(value)):
+            return
+        imports = (found for s in script.writers.get(path[0], ()) for found in self.imported(script, s, path[0]))
+        modules = [module for module, original in imports if original is None] if path[1:] else [script]
+        for home, node in (found for module in modules for found in self._bindings(module, path[-1], set())):
+            if node not in seen:
+                seen.add(node)
+                yield home, node
+                for other in _alternatives(node.value) if isinstance(node, ast.Assign | ast.AnnAssign) else ():
+                    yield from self._named(home, other, seen)
+
+    def _has_body(self, script: ScriptFile, function: ast.FunctionDef) -> bool:
+        """Whether it is a Guppy function with code to run, by `guppy` or by a decorator of the project's."""
+        if word := script.guppy_decorator(function):
+            return word not in _BODILESS
+        for decorator in function.decorator_list:
+            for home, node in self._named(
+                script, decorator.func if isinstance(decorator, ast.Call) else decorator, set()
+            ):
                 uses = (call.func for call in ast.walk(node) if isinstance(call, ast.Call))
                 if any(map(home.is_guppy, [node.value] if isinstance(node, ast.Assign) else uses)):
                     return True
         return False
 
     def _is_factory(self, script: ScriptFile, function: ast.FunctionDef, seen: tuple[ast.AST, ...] = ()) -> bool:
-        """Whether it returns a Guppy function: one that it defines, or that another factory makes."""
+        """Whether it returns a Guppy function: one that it defines or chooses, or that another factory makes."""
         if function in seen or script.guppy_decorator(function):
             return False
         if function.returns and dotted(function.returns)[-1:] == ["GuppyFunctionDefinition"]:
             return True
         scope, seen = list(names.same_scope(function.body)), (*seen, function)
-        made = {node.name for node in scope if isinstance(node, ast.FunctionDef) and _has_body(script, node)}
+        made = {node.name for node in scope if isinstance(node, ast.FunctionDef) and self._has_body(script, node)}
         assignments = (node for node in scope if isinstance(node, ast.Assign))
         made |= names.bound(node for node in assignments if self._makes_function(script, node.value, seen))
-        returned = [node.value for node in scope if isinstance(node, ast.Return) and node.value]
-        return any(
-            (isinstance(value, ast.Name) and value.id in made) or self._makes_function(script, value, seen)
-            for value in returned
-        )
+        local = {*names.parameters(function), *names.bound(function.body)}
+
+        def is_function(value: ast.expr) -> bool:
+            if self._makes_function(script, value, seen):
+                return True
+            if not local.isdisjoint(dotted(value)[:1]):
+                return isinstance(value, ast.Name) and value.id in made
+            chosen = self._named(script, value, set())
+            return any(isinstance(node, ast.FunctionDef) and self._has_body(home, node) for home, node in chosen)
+
+        returned = (value for node in scope if isinstance(node, ast.Return) for value in _alternatives(node.value))
+        return any(map(is_function, returned))
 
     def _makes_function(self, script: ScriptFile, value: ast.expr | None, seen: tuple[ast.AST, ...] = ()) -> bool:
         if not isinstance(value, ast.Call):
             return False
         if script.is_guppy(value.func):
             return dotted(value.func)[-1] in _MAKERS
-        callees = self._bindings(script, value.func.id, set()) if isinstance(value.func, ast.Name) else ()
+        callees = self._named(script, value.func, set())
         return any(self._is_factory(home, node, seen) for home, node in callees if isinstance(node, ast.FunctionDef))
 
     def bindings(self, script: ScriptFile, path: Sequence[str]) -> Iterator[tuple[ScriptFile, ast.AST]]:
@@ -187,7 +243,7 @@ class SourceIndex:
                     yield from self._bindings(home, original, seen)
 
     def _search_path_of(self, folder: Path) -> list[Path]:
-        return [*search_path(folder / "_.py", folder), self.folder / "src", self.folder]
+        return search_path(folder / "_.py", folder, self.folder)
 
     def _module_files(self, script: ScriptFile, module: str, level: int) -> list[ScriptFile]:
         """The project's file for a module, if it has one."""
@@ -215,11 +271,15 @@ class SourceIndex:
             yield from ((home, None) for module in modules for home in self.module(script, module, level))
 
 
-def _found(script: ScriptFile, name: str, node: ast.stmt, kind: FunctionKind) -> FoundFunction:
+def found_at(script: ScriptFile, name: str, node: ast.stmt, kind: FunctionKind) -> FoundFunction:
+    """The function that this statement of the file defines."""
     first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
     lines = range(first, (node.end_lineno or node.lineno) + 1)
     return FoundFunction(name=name, file=script.file, line=node.lineno, lines=lines, kind=kind, node=node)
 
 
-def _has_body(script: ScriptFile, function: ast.FunctionDef) -> bool:
-    return script.guppy_decorator(function) not in (None, *_BODILESS)
+def _alternatives(value: ast.expr | None) -> list[ast.expr]:
+    """The expressions that the value may be: both sides of an `if` expression, or else itself."""
+    if isinstance(value, ast.IfExp):
+        return [*_alternatives(value.body), *_alternatives(value.orelse)]
+    return [value] if value else []

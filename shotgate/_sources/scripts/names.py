@@ -16,7 +16,8 @@ _CHANGING_METHOD = re.compile(
 )
 # Library functions that change their first argument.
 _CHANGING_FUNCTION = re.compile(r"shuffle|setattr|next|fill_diagonal|copyto|put|heap\w+|insort\w*|apply")
-
+# Guppy's functions that take a name and then the text of a type.
+_TAKES_QUOTED_TYPE = ("type_alias", "const_var", "constant")
 # Calls whose result gives access to the very objects that they were given.
 _VIEWING_CALL = re.compile(r"enumerate|zip|reversed|get|setdefault|values|items|reshape|ravel|view|asarray")
 
@@ -87,6 +88,9 @@ def read(nodes: Iterable[ast.AST]) -> set[str]:
             names.update(dotted(node.target)[:1])
         for annotation in filter(None, (getattr(node, "annotation", None), getattr(node, "returns", None))):
             names |= _quoted(annotation)
+        if isinstance(node, ast.Call) and "".join(dotted(node.func)[-1:]) in _TAKES_QUOTED_TYPE:
+            for given in (*node.args[1:], *(keyword.value for keyword in node.keywords if keyword.arg == "ty")):
+                names |= _quoted(given)
     return names
 
 
