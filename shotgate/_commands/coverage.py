@@ -1,5 +1,6 @@
 """Finding the Guppy functions and lines that the suites reach."""
 
+import ast
 import functools
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -124,7 +125,10 @@ def _classical_inputs(test: SuiteTest) -> list[Parameter]:
     arguments, found = test.settings.args, open_parameters(test.program, {})
     inputs = []
     if found.is_factory:
-        inputs = [parameter for parameter in found.parameters if type(arguments.get(parameter.name)) is not int]
+        # YAML reads `turn: 1` as a whole number, though the parameter is a `float`.
+        inputs = [
+            p for p in found.parameters if type(arguments.get(p.name)) is not int or p.shape.text in ("float", "bool")
+        ]
         found = open_parameters(test.program, arguments)
     return inputs + [p for p in found.parameters if not (p.comptime and p.shape.text == "nat")]
 
@@ -156,7 +160,11 @@ def _coverage(function: FoundFunction, reaches: Sequence[tuple[_TestReach, State
     proofs = [r for r, _ in reaches if r.proved and r.proved[0] == file and r.proved[1] in function.lines]
     status: Literal["all_inputs", "reached", "untested"] = "reached" if reaches else "untested"
     # With other arguments, a missed line might run.
-    if _has_every_bool(proofs) and not (missed and any(proof.test.settings.args for proof in proofs)):
+    if (
+        _has_every_bool(proofs)
+        and not _has_options(function)
+        and not (missed and any(proof.test.settings.args for proof in proofs))
+    ):
         status = "all_inputs"
     return FunctionCoverage(
         name=function.name,
@@ -168,6 +176,12 @@ def _coverage(function: FoundFunction, reaches: Sequence[tuple[_TestReach, State
         tests=[reach.test.name for reach, _ in reaches],
         source={number: Location(function.file, number).text() for number in function.lines},
     )
+
+
+def _has_options(function: FoundFunction) -> bool:
+    """Return whether it is a factory with an optional parameter other than a width, whose values no test exhausts."""
+    defaults = function.optional_parameters.values()
+    return any(not (isinstance(default, ast.Constant) and type(default.value) is int) for default in defaults)
 
 
 def _has_every_bool(proofs: Sequence[_TestReach]) -> bool:

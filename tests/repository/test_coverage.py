@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from shotgate._checks.catalog import parse_check
-from shotgate._commands.coverage import projects_out_inputs
+from shotgate._commands.coverage import _has_options, projects_out_inputs
 from shotgate._engine.reached_lines import ReachedLines
 from shotgate._engine.statement_coverage import statements_reached
 from shotgate._report.coverage import FunctionCoverage, lcov_text
@@ -222,3 +222,12 @@ def test_the_ancillas_of_a_saved_circuit_leave_no_input_out():
     saved = {"type": "equivalent", "to": "saved.qasm"}
     checks = [saved, saved | {"project": ["ancilla"]}, saved | {"project": ["qs"]}, X_GATE | {"project": ["ancilla"]}]
     assert [projects_out_inputs(parse_check(fields), ["qs"]) for fields in checks] == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "has_options"), [("n, m=2", False), ("n, turn=0.3", True), ("n, *, m, undo=False", True)]
+)
+def test_a_factorys_options_are_inputs_too(parameters, has_options):
+    [node] = ast.parse(f"def make({parameters}): pass").body
+    factory = FoundFunction(name="make", file=Path("p.py"), line=1, lines=range(1, 2), kind="factory", node=node)
+    assert _has_options(factory) == has_options
