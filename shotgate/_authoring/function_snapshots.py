@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,15 @@ from shotgate._authoring.proposals import Fields, size_of
 from shotgate._authoring.snapshot_files import MOST_BYTES
 from shotgate._authoring.subroutine_snapshots import MOST_TABLE_QUBITS, pin_subroutine
 from shotgate._authoring.wide_snapshots import pin_wide
-from shotgate._engine.arguments import NeedsValues, Trial, Trials, arguments_text, build_at, certain_panic
+from shotgate._engine.arguments import (
+    NeedsValues,
+    Trial,
+    Trials,
+    arguments_text,
+    build_at,
+    certain_panic,
+    commonest_problem,
+)
 from shotgate._engine.programs import Build, ProgramKey
 from shotgate._errors import CannotFollow, CutShort, ProgramPanicked, ShotgateError
 from shotgate._files import shown
@@ -22,6 +30,8 @@ from shotgate._model.coverage import Shown
 from shotgate._model.program import Program
 from shotgate._model.registers import RESULT
 from shotgate._sources.guppy.open_parameters import open_parameters
+from shotgate._sources.guppy.shapes import Shape
+from shotgate._sources.guppy.wrappers import NeedsWrapper
 from shotgate._suite.model import ProgramRef
 
 # How many sets of widths a function gets, besides those at its thresholds.
@@ -30,20 +40,31 @@ _MOST_SIZES = 6
 _FIRST_SAMPLES, _MOST_SAMPLES = 8, 20
 _MARKED, _CONTROLLED = (ProgramKey(Basis(), form=form) for form in ("marked", "controlled"))
 
+type _Keep = Callable[[list[Pins]], None]
+
 
 def pin_function(
-    ref: ProgramRef, test_of: MakeTest, stem: str, *, takes_qubits: bool = False, thresholds: Collection[float] = ()
+    ref: ProgramRef,
+    test_of: MakeTest,
+    stem: str,
+    keep: _Keep,
+    *,
+    takes_qubits: bool = False,
+    thresholds: Collection[float] = (),
 ) -> list[Pins]:
     """Return snapshot tests of a function at several register widths. Raises, with the reason, if none can be written.
 
     Together they take at most `MOST_BYTES`. Each test's `name` is only the suffix that tells it from the others, and
     the names of any files begin with `stem`. `takes_qubits` is a guess, which spares a build if it is right.
-    `thresholds` are numbers that the function's code compares with, at which it is tested too.
+    `thresholds` are numbers that the function's code compares with, at which it is tested too. After each set of
+    widths, `keep` is given the tests so far, to be used if the next set takes too long.
     """
     try:
-        return _Pinning(test_of, _MARKED if takes_qubits else ProgramKey(Basis())).at_each_size(ref, stem, thresholds)
+        return _Pinning(test_of, keep, _MARKED if takes_qubits else ProgramKey(Basis())).at_each_size(
+            ref, stem, thresholds
+        )
     except ShotgateError as error:
-        if not isinstance(error, NeedsValues | CutShort):
+        if not isinstance(error, NeedsValues | NeedsWrapper | CutShort):
             error.help = " ".join(filter(None, [error.help, _command_to_fill_in(ref)]))
         raise
 
@@ -51,8 +72,8 @@ def pin_function(
 class _Pinning:
     """Writes one function's tests. Builds are most of the cost, so a kind of test that fails isn't tried again."""
 
-    def __init__(self, test_of: MakeTest, key: ProgramKey) -> None:
-        self._test_of, self._key = test_of, key
+    def __init__(self, test_of: MakeTest, keep: _Keep, key: ProgramKey) -> None:
+        self._test_of, self._keep, self._key = test_of, keep, key
         self._tests: list[Pins] = []
         # The bytes that are still free, and the arguments that it runs with but that no test has.
         self._room, self._left_out = MOST_BYTES, list[str]()
@@ -61,10 +82,10 @@ class _Pinning:
         self._known: dict[ProgramKey, Program | ShotgateError] = {}
 
     def at_each_size(self, ref: ProgramRef, stem: str, thresholds: Collection[float]) -> list[Pins]:
-        problems, count, has_varied = list[ShotgateError](), 0, False
+        problem, unbuilt, count, has_varied = None, list[Trial](), 0, False
         for trial in Trials(ref, key=self._key, constants=thresholds):
             if not trial.build:
-                problems += filter(None, [trial.problem])
+                unbuilt.append(trial)
                 continue
             # At a width of 1, many functions do too little for their other arguments to matter.
             varies = not has_varied and max(trial.sizes.values(), default=2) > 1
@@ -74,7 +95,7 @@ class _Pinning:
             except CutShort:
                 raise
             except ShotgateError as error:
-                problems.insert(0, error)
+                problem = error
                 if self._tests:
                     self._left_out.append(f"{arguments_text(trial.sizes) or 'the next size'} and beyond")
                     break
@@ -85,11 +106,17 @@ class _Pinning:
             count, has_varied = count + 1, has_varied or varies
             if count >= _MOST_SIZES and max(trial.sizes.values(), default=0) > max(thresholds, default=0):
                 break
+            larger = f"the sizes beyond {arguments_text(trial.sizes) or 'these'}"
+            self._keep(self._with_remark([*self._left_out, larger]))
         if not self._tests:
-            raise problems[0]
+            raise problem or commonest_problem(unbuilt)
+        return self._with_remark(self._left_out)
+
+    def _with_remark(self, left_out: Sequence[str]) -> list[Pins]:
+        """Return the tests so far, with a warning that names these arguments."""
         first, *others = self._tests
-        remark = f"The suite leaves out {'; '.join(self._left_out)}, where a snapshot is too long or can't be computed."
-        return [replace(first, cautions=[*first.cautions, *[remark] * bool(self._left_out)]), *others]
+        remark = f"The suite leaves out {'; '.join(left_out)}, where a snapshot is too long or can't be computed."
+        return [replace(first, cautions=[*first.cautions, *[remark] * bool(left_out)]), *others]
 
     def _at_samples(self, trial: Trial, samples: Sequence[Mapping[str, Any]], stem: str) -> dict[str, Pins]:
         """Return the tests for one set of widths, by their names' suffixes. Each usable sample is a `matrix` row."""
@@ -219,6 +246,15 @@ def _as_matrix(rows: Sequence[tuple[Fields, Pins]]) -> Pins:
     )
 
 
+def _value_paths(path: str, shape: Shape) -> Iterator[str]:
+    """Yield the name that `--arg` takes for each classical part of a parameter, such as `self.turn`."""
+    if shape.kind in ("struct", "tuple"):
+        for name, part in shape.parts:
+            yield from _value_paths(f"{path}.{name}", part)
+    elif shape.has_classical_value:
+        yield path
+
+
 def _command_to_fill_in(ref: ProgramRef) -> str:
     """Return help that gives the `shotgate init` command for this function alone. Call it only in a worker."""
     program = f"{shown(ref.file) if ref.file else ref.module}:{ref.name}"
@@ -226,7 +262,10 @@ def _command_to_fill_in(ref: ProgramRef) -> str:
         found = open_parameters(ref, {})
     except ShotgateError:
         return f"Once it loads, run: {shlex.join(['shotgate', 'init', program])}"
-    blanks = dict.fromkeys(found.widths, "WIDTH") | {parameter.name: "VALUE" for parameter in found.parameters}
+    blanks = dict.fromkeys(found.widths, "WIDTH")
+    blanks |= {
+        path: "VALUE" for parameter in found.parameters for path in _value_paths(parameter.name, parameter.shape)
+    }
     options = (word for name, blank in blanks.items() for word in ("--arg", f"{name}={blank}"))
     command = shlex.join(["shotgate", "init", program, *options])
     if not blanks:

@@ -77,6 +77,8 @@ def draft(target: str, arguments: Mapping[str, Any], output: Path | None, worker
     elif ":" not in target and not path.exists():
         raise ShotgateError(f"There is no file or folder {target}.", help="Name one, or a program as FILE.py:NAME.")
     ref = parse_program(target, Path.cwd())
+    if not settings and _has_jobs_to_skip(ref):
+        settings = {"load": "definitions"}
     if not ref.name:
         # For a kind of file that can't be read, this says how to convert it.
         source_of(ref)
@@ -95,6 +97,20 @@ def draft(target: str, arguments: Mapping[str, Any], output: Path | None, worker
         if arguments or error.field[:1] not in (("args",), ("registers",)):
             raise
     return _with_chosen_arguments(replace(ref, definitions_only=bool(settings)), name, settings, file, workers)
+
+
+def _has_jobs_to_skip(ref: ProgramRef) -> bool:
+    """Whether the program's file submits a job or starts an emulator at its top level, which it doesn't need."""
+    if not (ref.file and ref.name and ref.file.suffix == ".py"):
+        return False
+    script = SourceIndex([], may_be_empty=True).script(ref.file)
+    if script is None or not any(map(script.launches, script.statements)):
+        return False
+    try:
+        script.needed_for([ref.name.partition(".")[0]])
+    except ShotgateError:
+        return False
+    return True
 
 
 def _entrypoint(file: Path, index: SourceIndex) -> str:

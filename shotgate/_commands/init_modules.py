@@ -13,7 +13,7 @@ from shotgate._authoring.behaviour import Pins
 from shotgate._authoring.function_snapshots import pin_function
 from shotgate._authoring.proposals import Fields
 from shotgate._authoring.suite_text import module_suite
-from shotgate._changes.functions.edits import thresholds
+from shotgate._changes.functions.edits import named_numbers, thresholds
 from shotgate._errors import Location, ShotgateError
 from shotgate._files import absolute, shown
 from shotgate._notebooks import is_notebook
@@ -23,6 +23,7 @@ from shotgate._sources.scripts.functions import FoundFunction, SourceIndex
 from shotgate._suite.discovery import YAML_SUFFIXES
 from shotgate._suite.entries import make_tests
 from shotgate._suite.model import ProgramRef, SuiteTest
+from shotgate._workers.inside import keep_result
 from shotgate._workers.pool import Task, Workers
 
 # The noise preset of a new suite: the machine that runs Guppy programs.
@@ -79,7 +80,7 @@ def draft_suites(index: SourceIndex, path: Path, output: Path | None, workers: W
             if isinstance(tests, ShotgateError):
                 drafts.unpinned[f"{shown(module)}:{function.name}"] = tests.at(Location(module, function.line))
             else:
-                functions[function.name] = tests
+                functions[function.name] = _with_defaults_named(function, tests)
         if functions:
             drafts.add(files[module], functions, {"load": "definitions", "noise": MACHINE})
     return drafts
@@ -107,10 +108,21 @@ def _pinned(function: FoundFunction, suite: Path, index: SourceIndex) -> list[Pi
         function.kind != "factory" and isinstance(node, ast.FunctionDef) and "qubit" in ast.unparse(node.args)
     )
     name = f"{suite.stem}.{function.name}"
-    code = [function.node, *(callee.node for callee in DependencyFinder(index).of(function).callees)]
-    numbers = [number for number in thresholds(code, {}) if abs(number) <= _LARGEST_THRESHOLD]
+    needs = DependencyFinder(index).of(function)
+    code, constants = [function.node, *(callee.node for callee in needs.callees)], named_numbers(needs.code.values())
+    numbers = [number for number in thresholds(code, constants) if abs(number) <= _LARGEST_THRESHOLD]
     stem = f"{suite.stem}/{function.name}"
     return named_tests(function.ref, suite, name, stem, takes_qubits=takes_qubits, numbers=numbers)
+
+
+def _with_defaults_named(function: FoundFunction, tests: list[Pins]) -> list[Pins]:
+    """Return the tests, with a warning of the factory's parameters that they leave at their defaults."""
+    if not (optional := function.optional_parameters):
+        return tests
+    remark = (
+        f"The suite tries only the default of {' and '.join(f'`{name}`' for name in optional)}. Add others in `args`."
+    )
+    return [replace(tests[0], cautions=[*tests[0].cautions, remark]), *tests[1:]]
 
 
 def named_tests(
@@ -126,10 +138,16 @@ def named_tests(
     def test_of(fields: Fields) -> SuiteTest:
         return make_tests({"name": name, "noise": MACHINE} | program | PLACEHOLDER | fields, Location(suite), ref)[0]
 
-    return [
-        replace(pins, entry={"name": name} | program | pins.entry | {"name": name + pins.entry["name"]})
-        for pins in pin_function(ref, test_of, stem, takes_qubits=takes_qubits, thresholds=numbers)
-    ]
+    def named(tests: list[Pins]) -> list[Pins]:
+        return [
+            replace(pins, entry={"name": name} | program | pins.entry | {"name": name + pins.entry["name"]})
+            for pins in tests
+        ]
+
+    def keep(tests: list[Pins]) -> None:
+        keep_result(named(tests))
+
+    return named(pin_function(ref, test_of, stem, keep, takes_qubits=takes_qubits, thresholds=numbers))
 
 
 def relative(file: Path, suite: Path) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 from shotgate._circuit.logic import TRUE
 from shotgate._engine.programs import Build, ProgramKey
-from shotgate._errors import CutShort, Location, ProgramPanicked, ShotgateError
+from shotgate._errors import CutShort, DoesNotCompile, Location, ProgramPanicked, ShotgateError
 from shotgate._files import shown
 from shotgate._lifting.programs import lifted_or_none
 from shotgate._model.basis import Basis
@@ -115,6 +115,21 @@ def certain_panic(program: Program) -> ProgramPanicked | None:
     if end and end.guard == TRUE and end.ending == PANIC and not program.binary.traits.reads_shot_number:
         return ProgramPanicked(f"It panics: {end.message.rstrip('.')}.")
     return None
+
+
+def commonest_problem(trials: Sequence[Trial]) -> ShotgateError:
+    """Take trials that have no build, and return the error that most of them share, with the widths at which they do.
+
+    The first error alone may mislead, as a width of 1 often fails for a reason of its own.
+    """
+    failures = [(trial.sizes, trial.problem) for trial in trials if trial.problem]
+    message = Counter(problem.message for _, problem in failures).most_common(1)[0][0]
+    alike = [(sizes, problem) for sizes, problem in failures if problem.message == message]
+    error = alike[0][1]
+    if alike[0][0] and isinstance(error, DoesNotCompile | ProgramPanicked):
+        error.message = f"With {'; '.join(arguments_text(sizes) for sizes, _ in alike)}: {message}"
+        error.help = "Shotgate chose those arguments. If the function should work with them, correct it."
+    return error
 
 
 class Trials:

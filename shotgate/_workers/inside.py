@@ -63,6 +63,12 @@ def show_result(result: object) -> None:
         _channel.send(("result", result))
 
 
+def keep_result(result: object) -> None:
+    """Give the parent a result that is complete in itself, to stand for the task's own if the task times out."""
+    if _channel:
+        _channel.send(("kept", result))
+
+
 @contextlib.contextmanager
 def building() -> Iterator[None]:
     """A context manager that pauses the task's timeout. A toolchain's first build takes a minute, which isn't the

@@ -75,6 +75,8 @@ class _Worker:
     pulse: Pulse
     deadline: float
     building_since: float | None = None
+    # What the running task last gave to `keep_result`.
+    kept: tuple[Any] | None = None
 
     @property
     def task(self) -> Task[Any]:
@@ -216,7 +218,11 @@ class Workers:
                 kind, result = worker.channel.recv()
             except (EOFError, OSError):
                 return (self._crashed(worker),)
+            if kind == "kept":
+                worker.kept = (result,)
+                continue
             if kind == "done":
+                worker.kept = None
                 if len(worker.tasks) == 1:
                     self._end(worker)
                 return (result,)
@@ -230,7 +236,7 @@ class Workers:
         if now > worker.limit:
             error = _timed_out(worker, phase)
             self._end(worker)
-            return (error,)
+            return worker.kept or (error,)
         slow = worker.building_since is not None and now - worker.building_since > _SLOW_BUILD
         if slow and self._progress and not self._warned_of_slow_build:
             self._warned_of_slow_build = True

@@ -1,6 +1,7 @@
 """`init` on a folder or a file, and the snapshots that it writes."""
 
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from shotgate._authoring.function_snapshots import _varied_samples
 from shotgate._authoring.proposals import Pinned
 from shotgate._authoring.snapshot_files import MOST_BYTES, matrix_text, state_text, table_text
 from shotgate._authoring.suite_text import module_suite
+from shotgate._commands.init import _has_jobs_to_skip
+from shotgate._suite.entries import parse_program
 
 GATES = """
 from guppylang.std.builtins import Function
@@ -94,6 +97,35 @@ def make(easy: bool):
         cx(q[0], q[1])
     return long
 """
+AWKWARD = """
+import time
+from guppylang.std.builtins import nat
+from guppylang.std.collections import Stack
+
+def spread(states: int, undo: bool = False):
+    width = (states - 1).bit_length()
+    if states > 2:
+        time.sleep(600)
+    @guppy
+    def made(qs: array[qubit, width]) -> None:
+        for i in range(width):
+            h(qs[i])
+    return made
+
+@guppy
+def empty[n: nat](qs: Stack[qubit, n] @ owned) -> None:
+    qs.discard_empty()
+
+def refusing(n: int):
+    raise ValueError("one" if n == 1 else "wide")
+    return spread(n)
+
+@guppy.struct
+class Counter:
+    @guppy
+    def count(self, k: int) -> int:
+        return missing(k)
+"""
 
 
 def suite(project, name):
@@ -154,6 +186,29 @@ def test_a_number_with_many_values_gets_a_mean(project):
     assert ([assertion["type"] for assertion in test["assertions"]], "strict" in test) == (["mean"], False)
     project.edit("p.py", "0.8 - guess", "-0.8 - guess")
     assert project.shotgate("run").verdicts == ["fail"]
+
+
+@pytest.mark.weekly
+def test_small_widths_outlive_a_timeout_and_each_refusal_gives_usable_help(project, monkeypatch):
+    monkeypatch.setattr("shotgate._commands.init_modules._SECONDS", 15.0)
+    project.program(AWKWARD, "p.py")
+    output = project.shotgate("init", "p.py", "--no-workflow").output
+    assert "p.spread-states2" in [test["name"] for test in suite(project, "p")["tests"]], output
+    remarks = Path("suites/p.yaml").read_text()
+    assert ("the sizes beyond states=2" in remarks, "only the default of `undo`" in remarks) == (True, True)
+    assert "qs = ...  # Make a Stack and fill it" in output
+    assert "empty(qs)" in [line.strip() for line in output.splitlines()]
+    assert "With n=2; n=3; n=4; n=7; n=5; n=6; n=8: Loading the program raised ValueError: wide" in output
+    assert "shotgate init p.py:Counter.count --arg k=VALUE\n" in output
+
+
+@pytest.mark.parametrize(
+    ("ending", "skips"),
+    [("", False), ("job = backend.submit(main)", True), ("TURN = backend.submit(other)", False)],
+)
+def test_a_named_function_is_loaded_without_its_scripts_jobs(project, ending, skips):
+    project.program(f"@guppy\ndef main(q: qubit) -> None:\n    rz(q, TURN)\n{ending}", "p.py")
+    assert _has_jobs_to_skip(parse_program("p.py:main", project.folder)) == skips
 
 
 @pytest.mark.slow

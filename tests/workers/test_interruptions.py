@@ -141,3 +141,15 @@ def test_a_task_that_ends_its_worker_spares_the_rest_of_its_group():
     assert "exited with code 3" in crashed.message
     assert [number for number, _ in (first, *rest)] == [0, *range(2, 16)]
     assert len({pid for _, pid in rest}) == 4
+
+
+def test_a_task_that_times_out_gives_the_result_that_it_last_kept():
+    def task(results, seconds):
+        for result in results:
+            inside.keep_result(result)
+        time.sleep(seconds)
+        return "all"
+
+    tasks = [Task(functools.partial(task, ["one", "two"], 600), 2), Task(functools.partial(task, ["one"], 0), 600)]
+    with Workers() as workers:
+        assert workers.map("Testing", tasks) == ["two", "all"]

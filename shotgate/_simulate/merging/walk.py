@@ -357,7 +357,9 @@ class MergingWalk[Walked: WalkedBranch](ABC):
         lasting = self.plan.bits.lasting
         is_settled = all(branch.totals <= lasting for branch in branches) and position not in self.plan.measuring
         apart = len(branches) if is_settled else len({branch.totals & lasting for branch in branches})
-        ahead = apart * self.plan.gates_ahead[position] * cost_model.LEAST_BRANCH_GATE
+        # A circuit may have no steps at all.
+        gates_ahead = self.plan.gates_ahead[position] if branches else 0
+        ahead = apart * gates_ahead * cost_model.LEAST_BRANCH_GATE
         # Branches that stay apart will most likely split again, if there is anything left to measure.
         expected = 4 * apart if is_settled and position < self.plan.last_split else len(branches)
         if (needed := max(self.spent + ahead, expected * cost_model.HELD_BRANCH)) > allowance:

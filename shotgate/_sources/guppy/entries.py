@@ -265,7 +265,10 @@ def _subroutine_entry(
     try:
         harness = calling(call, lending, request.form)
     except Unreachable as error:
-        raise refusal(f"Shotgate can't make the qubits of a `{error.shape.text}`.", call) from None
+        message = f"Shotgate can't make the qubits of a `{error.shape.text}`."
+        if error.shape.kind == "option" and (holder := next((p for p in call.parameters if p.shape.has_option), None)):
+            message += f" Only a caller knows which qubits are present in `{holder.name}`."
+        raise refusal(message, call) from None
     control = [Register(CONTROL, 1)] if request.form == "controlled" else []
     known: dict[str, Any] = {
         "registers": (*control, *registers),

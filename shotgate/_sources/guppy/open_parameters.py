@@ -40,7 +40,7 @@ def open_parameters(ref: ProgramRef, given: Mapping[str, Any]) -> OpenParameters
         if callable(program) and not isinstance(program, GuppyDefinition):
             python = inspect.signature(program)
             if missing := list(_required(python, given)):
-                return OpenParameters(f"{ref.name}{python.replace(return_annotation=python.empty)}", [], missing, True)
+                return OpenParameters(_factory_text(ref.name, python), [], missing, True)
             program, taken = call_factory(program, given, ref.folder)[0], set(python.parameters)
         if isinstance(program, OptimizerInstance):
             program = program.definition
@@ -68,6 +68,20 @@ def signature_text(name: str, signature: Signature) -> str:
     return f"{name}({', '.join(parameters)}) -> {signature.output.text}"
 
 
+def _factory_text(name: str, signature: inspect.Signature) -> str:
+    """A factory's signature. A default that is an object is left out, as a Guppy definition prints all its insides."""
+
+    def text(parameter: inspect.Parameter) -> str:
+        written = str(parameter.replace(annotation=parameter.empty, default=parameter.empty))
+        written += "" if parameter.annotation is parameter.empty else f": {_annotated(parameter).text}"
+        if parameter.default is parameter.empty:
+            return written
+        is_plain = isinstance(parameter.default, int | float | str | None)
+        return f"{written} = {repr(parameter.default) if is_plain else '...'}"
+
+    return f"{name}({', '.join(map(text, signature.parameters.values()))})"
+
+
 def _required(signature: inspect.Signature, given: Mapping[str, Any]) -> Iterator[Parameter]:
     for name, parameter in signature.parameters.items():
         is_named = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
@@ -80,6 +94,9 @@ def _annotated(parameter: inspect.Parameter) -> Shape:
     if annotation is parameter.empty:
         return Shape(kind="other", text="value with no annotation")
     text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
+    if "(wrapped=" in text:
+        # A Guppy type prints all its insides.
+        text = re.sub(r"\[.*|\(.*", "", text)
     if items := re.fullmatch(r"(?:[\w.]*\.)?(?:list|Sequence)\[(bool|int|float)\]", text):
         return Shape(kind="array", text=text, parts=(("", Shape(kind="other", text=items[1])),), length="")
     return Shape(kind="other", text=text)

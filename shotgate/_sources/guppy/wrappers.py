@@ -8,9 +8,13 @@ from shotgate._sources.guppy.harness import Call
 from shotgate._sources.guppy.shapes import Shape
 
 
+class NeedsWrapper(ShotgateError):
+    """No harness fits the function, whatever its arguments. The help ends with the code of a wrapper."""
+
+
 def refusal(message: str, call: Call) -> ShotgateError:
     """The error, with the text of a function to name in its place."""
-    return ShotgateError(
+    return NeedsWrapper(
         message, help=f"Test a wrapper in its place, such as this:\n\n{_wrapper(call)}", field=("program",)
     )
 
@@ -64,7 +68,10 @@ def _can_be_read(shape: Shape, *, outermost: bool = True) -> bool:
 
 def _made(shape: Shape) -> str:
     """An expression for fresh qubits of this type, with `...` where the user must say."""
-    parts = ", ".join(_made(part) for _, part in shape.parts)
+    if shape.kind == "struct" and shape.has_option:
+        # Its other fields say which of its Options hold a qubit, as the length of a Stack does.
+        return f"...  # Make a {shape.text.partition('[')[0]} and fill it, as the function's callers do."
+    parts = ", ".join(_made(part).partition("  #")[0] for _, part in shape.parts)
     made = {
         "qubit": "qubit()",
         "array": f"array({parts} for _ in range({shape.length}))",
