@@ -106,6 +106,14 @@ def test_a_retry_limit_is_followed_to_its_end_however_unlikely():
     assert sorted(branch.mass for branch in ends_of(writer.circuit)) == pytest.approx([1e-18, 1], rel=1e-6, abs=0)
 
 
+def test_the_worst_cost_includes_a_rare_shot_that_exits():
+    writer, gave_up = retrying(9, 0.01)
+    writer.gate("cx", 0, 1, guard=gave_up)
+    writer.steps.append(End(gave_up, "exit"))
+
+    assert Costs(weights=solve(writer.circuit, counts=True).costs).worst("two_qubit_gates") == 1
+
+
 def test_a_loop_with_no_bound_is_followed_until_little_is_left():
     def cut_after(attempts):
         writer, goes_on = retrying(attempts, 0.5)

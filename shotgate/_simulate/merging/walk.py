@@ -26,7 +26,7 @@ from shotgate._circuit.logic import TRUE, Bit
 from shotgate._errors import ShotgateError, TooManyBranches
 from shotgate._model.circuit import BasisChange, Kind, Operation, Record
 from shotgate._model.lines import CallStack
-from shotgate._model.outcomes import Shot, make_shot
+from shotgate._model.outcomes import EXIT, Shot, make_shot
 from shotgate._simulate.merging.bits import Totals, value_of
 from shotgate._simulate.merging.plan import plan_for, releases, wires_of
 from shotgate._simulate.merging.tally import CostTally
@@ -306,7 +306,10 @@ class MergingWalk[Walked: WalkedBranch](ABC):
         self._ended_early += mass
         for branch in branches:
             branch.end = end
-        return branches if self._ended_early > _LEAST_ENDING * self.accepted or not self.skips_negligible else []
+        if self._ended_early > _LEAST_ENDING * self.accepted or not self.skips_negligible:
+            return branches
+        # However rare an exit is, its shot may be the one that costs the most.
+        return [branch for branch in branches if branch.tally and end.ending == EXIT]
 
     def _merge(self, branches: list[Walked], position: int) -> list[Walked]:
         if expiring := self.plan.bits.expiring.get(position):
