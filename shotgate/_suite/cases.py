@@ -3,7 +3,8 @@
 import copy
 import inspect
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
 from pathlib import Path
 from types import ModuleType, UnionType
 from typing import Any
@@ -11,13 +12,16 @@ from typing import Any
 from shotgate._checks.base import Check
 from shotgate._checks.python_calls import as_list, public, wrong_argument
 from shotgate._checks.validation import validated
-from shotgate._errors import Location
+from shotgate._errors import Location, ShotgateError
 from shotgate._notebooks import alias_of_cell
 from shotgate._suite.computed import Compute, compute_in_memory
 from shotgate._suite.entries import make_tests
 from shotgate._suite.model import ProgramRef, SuiteTest
 from shotgate._suite.references import may_be_program
 from shotgate._suite.settings import Settings
+
+# While a suite is being imported: every Case that has been made, whether or not a variable still holds it.
+_CASES_MADE: ContextVar["list[Case] | None"] = ContextVar("cases_made", default=None)
 
 
 def caller(depth: int) -> Location:
@@ -68,6 +72,8 @@ class Case:
         }
         # `public` adds a frame.
         self._location = caller(2)
+        if (made := _CASES_MADE.get()) is not None:
+            made.append(self)
 
 
 def _items(name: str, value: object, kind: UnionType | type, wanted: str) -> list[Any]:
@@ -98,9 +104,40 @@ def case_tests(
 
 
 def cases_in(module: ModuleType) -> list[Case]:
-    """Cases in the module's variables, alone or in lists, tuples and dicts."""
-    found: dict[int, Case] = {}
-    for name, value in vars(module).items():
-        members = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else [value]
-        found |= {id(member): member for member in members if isinstance(member, Case) and name != "__builtins__"}
-    return list(found.values())
+    """The cases in the module's variables, alone or in any nesting of lists, tuples and dicts."""
+    found, visited = [], set[int]()
+    waiting = [value for name, value in reversed(vars(module).items()) if name != "__builtins__"]
+    while waiting:
+        value = waiting.pop()
+        if not isinstance(value, (Case, list, tuple, dict)) or id(value) in visited:
+            continue
+        visited.add(id(value))
+        if isinstance(value, Case):
+            found.append(value)
+        else:
+            waiting += reversed(value.values() if isinstance(value, dict) else value)
+    return found
+
+
+def suite_cases(suite: Path, import_file: Callable[[Path], ModuleType]) -> list[Case]:
+    """Import a Python suite and return its cases. Raises ShotgateError if one of them would never be run."""
+    made: list[Case] = []
+    token = _CASES_MADE.set(made)
+    try:
+        cases = cases_in(import_file(suite))
+    finally:
+        _CASES_MADE.reset(token)
+    by_name: dict[str, Case] = {}
+    for case in cases:
+        # Workers find a case's program by this name, so different matrices don't keep two cases apart.
+        if by_name.setdefault(case.name, case) is not case:
+            raise ShotgateError(f"Two cases are named `{case.name}`.", help="Rename one.", location=case._location)
+    for case in made:
+        # Another suite that this one imports from may keep its cases to itself.
+        if by_name.get(case.name) is not case and case._location.file.resolve() == suite.resolve():
+            raise ShotgateError(
+                f"No variable holds the case `{case.name}` once the file has run, so it would never be checked.",
+                help="Give it a top-level variable of its own, or add it to a top-level list.",
+                location=case._location,
+            )
+    return cases

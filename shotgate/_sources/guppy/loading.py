@@ -23,7 +23,7 @@ from shotgate._sources.guppy.importing import Importer, fresh_imports, users_mod
 from shotgate._sources.guppy.ownership import is_users, owning
 from shotgate._sources.guppy.reach import function_tree
 from shotgate._sources.guppy.user_errors import user_errors
-from shotgate._suite.cases import Case, cases_in
+from shotgate._suite.cases import Case, cases_in, suite_cases
 from shotgate._suite.entries import parse_program
 from shotgate._suite.model import ProgramRef
 from shotgate._suite.portable import function_at, portable
@@ -64,7 +64,7 @@ def read_cases(file: Path) -> list[Case]:
     """A Python suite's cases without their programs, which can't leave this process."""
     adapt_to_worker()
     with fresh_imports(file, file.parent, {}) as importer, user_errors():
-        return [portable(case, file) for case in cases_in(importer.import_file(file))]
+        return [portable(case, file) for case in suite_cases(file, importer.import_file)]
 
 
 def attribute(module: ModuleType, name: str) -> object:
