@@ -135,21 +135,31 @@ def make_plan(selection: Selection, workers: Workers) -> Plan:
     return plan_of(loaded.tests, selection, loaded.errors)
 
 
+def without_repeated_names(tests: Sequence[SuiteTest]) -> Suites:
+    """The first test of each name, and an error for every later one."""
+    by_name: dict[str, SuiteTest] = {}
+    errors = []
+    for test in tests:
+        if first := by_name.get(test.name):
+            message = f"The test name `{test.name}` is also used at {shown(first.location.file)}:{first.location.line}."
+            errors.append(test.locate(ShotgateError(message, help="Rename one.", field=("name",))))
+        else:
+            by_name[test.name] = test
+    return Suites(list(by_name.values()), errors)
+
+
 def plan_of(
     tests: Sequence[SuiteTest], selection: Selection | None = None, errors: Sequence[ShotgateError] = ()
 ) -> Plan:
     """The plan for the selected ones among these tests."""
     selection = selection or Selection()
     known: dict[str, SuiteTest] = {}
-    plan = Plan(selection, [], known, [Problem.of(error) for error in errors])
+    unique = without_repeated_names(tests)
+    plan = Plan(selection, [], known, [Problem.of(error) for error in (*errors, *unique.errors)])
     overrides = {key: value for key in ("seed", "method") if (value := getattr(selection, key)) is not None}
-    for test in tests:
-        if first := known.get(test.name):
-            message = f"The test name `{test.name}` is also used at {shown(first.location.file)}:{first.location.line}."
-            plan.errors.append(Problem.of(test.locate(ShotgateError(message, help="Rename one.", field=("name",)))))
-        else:
-            settings = test.settings.model_copy(update=overrides)
-            known[test.name] = replace(test, settings=settings, own_method=test.settings.method) if overrides else test
+    for test in unique.tests:
+        settings = test.settings.model_copy(update=overrides)
+        known[test.name] = replace(test, settings=settings, own_method=test.settings.method) if overrides else test
     for test in known.values():
         if (selection.keyword or "").lower() in test.name.lower():
             plan.tests += filter(None, [_runnable(test, plan)])
@@ -184,7 +194,6 @@ def _runnable(test: SuiteTest, plan: Plan) -> SuiteTest | None:
     """Return the test with its references resolved and only its selected assertions. If it can't run, add the reason to
     the plan and return None.
     """
-
     for assertion in test.assertions:
         for name in assertion.check.references():
             try:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from shotgate._engine.planning import Plan, Selection, load_suites, plan_of
+from shotgate._engine.planning import Plan, Selection, load_suites, plan_of, without_repeated_names
 from shotgate._report.model import Problem, Report
 from shotgate._report.terminal import failure_text, issue_warnings
 from shotgate._suite.model import SuiteTest
@@ -24,12 +24,13 @@ class SuiteFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         with Workers() as workers:
             loaded = load_suites([self.path], workers)
+        unique = without_repeated_names(loaded.tests)
         self._reports: dict[tuple[str, bool], Report] = {}
-        self.config.stash.setdefault(_COLLECTED, []).extend(loaded.tests)
-        for number, error in enumerate(loaded.errors, 1):
+        self.config.stash.setdefault(_COLLECTED, []).extend(unique.tests)
+        for number, error in enumerate([*loaded.errors, *unique.errors], 1):
             yield _BrokenItem.from_parent(self, name=f"error-{number}", problem=Problem.of(error))
         has_budgets = self.config.getoption("shotgate_budgets")
-        for test in loaded.tests:
+        for test in unique.tests:
             for stage in ("ideal", "noisy"):
                 for assertion in test.assertions:
                     # With `noise: false`, a check that needs the noisy pass gets an item that reports the mistake.

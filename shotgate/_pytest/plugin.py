@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 _TESTS_KEY = re.compile(rb"^(\xef\xbb\xbf)?[\"']?tests[\"']?\s*:", re.MULTILINE)
+# A `program` that is a YAML alias or names a function or a circuit, or else one of the commonest types of assertion.
 _PROGRAM_KEY = re.compile(
-    rb"\bprogram[\"']?\s*:.*(\w:\w|\.(?i:qasm|hugr|ll|bc)\b)"
+    rb"\bprogram[\"']?\s*:\s*(\*\w|.*(\w:\w|\.(py|ipynb)\s*:|\.(?i:qasm|hugr|ll|bc)\b))"
     rb"|\btype[\"']?\s*:\W*(distribution_tvd|allowed_states|state_probability)"
 )
 
