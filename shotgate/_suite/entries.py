@@ -124,8 +124,7 @@ def make_tests(
         for combination in combinations:
             label = ",".join(f"{key}={_spelt(value)}" for key, value in combination.items())
             name = f"{entry.name}[{label}]" if label else entry.name
-            usual = {name: span.usual for name, span in entry.for_all.items()}
-            settings = entry.model_copy(update={"args": with_fields(usual | entry.args | combination), "matrix": None})
+            settings = entry.model_copy(update={"args": _arguments(entry, combination), "matrix": None})
             test = SuiteTest(name, program, settings, (), (), start, source, combination)
             test = _with_assertions(test, _applying(source, "assertions", start, combination, combinations), compute)
             if not (assertions := test.assertions):
@@ -141,6 +140,23 @@ def make_tests(
             _require_catchable(mutants, assertions, settings)
             tests.append(replace(test, mutants=mutants))
     return tests
+
+
+def _arguments(entry: TestEntry, combination: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of one test: those of the matrix's combination, else of `args`, else a value from `for_all`."""
+
+    def is_in_matrix(name: str) -> bool:
+        # `self.turn` in `args` must also give way to a `self: {turn: ...}` in the matrix.
+        value: Any = with_fields(combination)
+        for part in name.split("."):
+            if not (isinstance(value, Mapping) and part in value):
+                return False
+            value = value[part]
+        return True
+
+    usual = {name: span.usual for name, span in entry.for_all.items()}
+    written = {name: value for name, value in entry.args.items() if "." not in name or not is_in_matrix(name)}
+    return with_fields(usual | written | dict(combination))
 
 
 def _require_rangeable(settings: TestEntry, assertions: Sequence[Assertion], *, in_matrix: Set[str]) -> None:
