@@ -60,7 +60,9 @@ def run_tests(plan: Plan, gate: RunOptions, workers: Workers) -> Report:
         plan, mutant = _only_mutant(plan, gate.mutant)
     report = plan.new_report(Report())
     source = _budget_source(plan, gate, report)
-    mark_shard(report, plan, workers, gate.verify_mutants, gate.mutant, gate.limits_only, source and source.budgets)
+    # With only written limits there are no budgets, and a shard with no noisy pass must still be told apart.
+    noisy_options = gate.limits_only, source is not None, source and source.budgets
+    mark_shard(report, plan, workers, gate.verify_mutants, gate.mutant, *noisy_options)
     tests = plan.share(plan.tests)
     builds = build_tests([altered_build(t, mutant, workers) if mutant else Build(test=t) for t in tests], workers)
     baselines = build_baselines(builds, plan, gate.base, workers) if gate.base else []
