@@ -9,7 +9,7 @@ from shotgate._model.registers import Endian, Register, places
 
 
 def opposite(endian: str) -> str:
-    """ "little" for "big", and "big" for "little"."""
+    """The other of the two bit orders, `big` and `little`."""
     return "little" if endian == "big" else "big"
 
 

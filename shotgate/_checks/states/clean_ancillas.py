@@ -36,10 +36,8 @@ class CleanAncillas(QubitCheck):
 
     def _judge(self, program: Registers, subject: Subject, context: Context) -> Finding:
         need = NeedDiscards(limit=self._allowed(context), **self._sampling(context))
-        found, borrowed = (
-            cast(Discards, subject.ask(need)),
-            [register for register in program.registers if register.borrowed],
-        )
+        found = cast(Discards, subject.ask(need))
+        borrowed = [register for register in program.registers if register.borrowed]
         finding = with_inputs_tried(self._finding(found.chance, context), found.tried, self.detect, context.alpha)
         if not borrowed:
             finding = replace(finding, inputs_tried=None, inputs_left_out=None)
