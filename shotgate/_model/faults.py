@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from shotgate._errors import Location, ShotgateError
-from shotgate._model.circuit import Kind, Operation, Record, ReplayedPath
+from shotgate._model.circuit import Kind, Noiseless, Operation, Record, ReplayedPath
 from shotgate._model.evidence import Evidence
 from shotgate._model.experiment import Need
 from shotgate._model.lines import CallStack
@@ -59,9 +59,12 @@ class Route:
 
 def route_through(operations: Sequence[Operation]) -> Route:
     """The Route for a list of operations that no plugin has logged. Its hashes can't be compared with the plugins'."""
-    places = itertools.accumulate(
-        operations, lambda before, operation: hash((before, operation.kind.value, *operation[1:])), initial=0
-    )
+
+    def place_after(before: int, operation: Operation) -> int:
+        # As a tuple, a Noiseless operation equals the noisy one, which another branch may have in the same position.
+        return hash((before, isinstance(operation, Noiseless), operation.kind.value, *operation[1:]))
+
+    places = itertools.accumulate(operations, place_after, initial=0)
     return Route(operations=operations, places=list(places)[1:])
 
 

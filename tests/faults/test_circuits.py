@@ -21,7 +21,7 @@ from shotgate._circuit.logic import TRUE, Logic
 from shotgate._errors import TooManyBranches
 from shotgate._model.circuit import Kind, Noiseless, Operation
 from shotgate._model.experiment import Experiment
-from shotgate._model.faults import Search
+from shotgate._model.faults import Search, route_through
 from shotgate._simulate.faults.coins import TooManyCoins
 from tests.faults.brute_force import outcomes_in_circuit
 
@@ -206,3 +206,25 @@ def test_a_noiseless_operation_has_no_faults():
 def test_too_many_sets_are_refused_with_their_count():
     with pytest.raises(ShotgateError, match="`faults: 6` gives at least"):
         swept(seeded_circuit(0, 12), RepeatedResults, 6, seconds=0.1)
+
+
+def test_a_step_that_only_some_lanes_run_hides_no_outcome_of_the_others():
+    writer = Writer()
+    first_basis, second_basis, wanted, confirmed = (writer.coin(TRUE, wire) for wire in range(4))
+    for basis, wire in ((first_basis, 4), (second_basis, 5)):
+        writer.apply(TRUE, Kind.RESET, (wire,))
+        writer.apply(basis, Kind.RXY, (wire,), QUARTER, 0.0)
+    writer.measure(writer.logic.and_(wanted, confirmed), 4)
+    writer.apply(TRUE, Kind.RXY, (0,), math.pi, 0.0)
+    grouped = GroupedFaults(Experiment(program=None), writer.circuit(wanted, writer.measure(TRUE, 0)))
+    trials, chances = ListedResults(grouped, Search(most=1, is_disallowed=bool, alpha=1e-3)), Counter()
+    trials.begin(1, 100.0)
+    for shots in trials.shots(np.zeros((1, 0), np.intp)):
+        for kind, chance in zip(shots.kinds, shots.chances, strict=True):
+            chances[shots.shots[kind]] += chance
+    assert list(chances.values()) == [0.25] * 4
+
+
+def test_a_noiseless_operation_is_another_place_than_its_noisy_twin():
+    gate = Operation(Kind.RZ, (0,), (QUARTER,))
+    assert not route_through([gate]).passes(route_through([Noiseless(*gate)]), 0)

@@ -29,6 +29,7 @@ from shotgate._model.faults import (
     Route,
     Search,
     route_of,
+    route_through,
     too_many_sets,
 )
 from shotgate._model.program import Program
@@ -63,11 +64,13 @@ class SolvedFaults(Backend):
 
 
 class _Faulting(Replayer):
-    """Gives a program's traces, with each of these faults on every one that gets to it as `circuit` does."""
+    """Replays a program with these faults of `circuit` put in. A trace gets a fault if it has the same operations as
+    `circuit` up to there.
+    """
 
     def __init__(self, program: Program, circuit: ReplayedPath, faults: FaultSet) -> None:
         super().__init__(program)
-        self._circuit, self._faults, self._edited = circuit, faults, dict[int, ReplayedPath]()
+        self._route, self._faults, self._edited = route_through(circuit.operations), faults, dict[int, ReplayedPath]()
 
     def run(self, scripts: Sequence[Script]) -> list[Trace]:
         traces = replayer_for(self.program).run(scripts)
@@ -77,9 +80,9 @@ class _Faulting(Replayer):
 
     def _with_faults(self, circuit: ReplayedPath) -> ReplayedPath:
         if circuit.digest not in self._edited:
-            operations = list(circuit.operations)
+            operations, route = list(circuit.operations), route_through(circuit.operations)
             for index, pauli in reversed(self._faults):
-                if circuit.operations[: index + 1] == self._circuit.operations[: index + 1]:
+                if route.passes(self._route, index):
                     operations[index : index + 1] = with_fault(operations[index], pauli)
             self._edited[circuit.digest] = replace(circuit, operations=tuple(operations))
         return self._edited[circuit.digest]

@@ -122,6 +122,11 @@ class FaultyFrames:
             struck[self._faults[number].place].append((self._faults[number].pauli, lanes))
         run, running = FrameRun(self._program, bits), [bits.one]
         for step in self._program.steps:
+            if isinstance(step, FrameCollapse):
+                # Working these out may toss coins in any lane, and a run skips a step that none of its lanes takes.
+                # A lane must toss in the same order whichever others run beside it, or `other_ways` would miss some.
+                for bit in (step.reference_result, *(guard for guard, _ in step.kickbacks)):
+                    run.value(bit)
             if isinstance(step, FrameGate | FrameCollapse) and step.place in struck:
                 self._do_with_faults(run, step, struck[step.place])
             else:
