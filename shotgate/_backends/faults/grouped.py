@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shotgate import _cost_model as cost_model
 from shotgate._backends.faults.witnesses import FatalShot, PlacedSet, harms_of, stacks_of
+from shotgate._backends.outcomes.chunks import row_cost
 from shotgate._circuit.circuit import Circuit, End
 from shotgate._lifting.programs import require_no_panic
 from shotgate._model.experiment import Experiment
@@ -25,8 +25,6 @@ from shotgate._workers import inside
 
 # Witnesses are chosen from this many. The rest are only counted.
 _HARMS_KEPT = 4096
-# Up to this many bits give few enough outcomes that making a Shot of each costs nothing to speak of.
-_FEW_BITS = 14
 # Sets are extended in tables with this many entries.
 _TABLE = 2**24
 
@@ -65,9 +63,7 @@ class GroupedFaults:
     @property
     def row_cost(self) -> float:
         """Modelled seconds to read one shot."""
-        bit_cost = cost_model.DECODED_BIT if self.experiment.decoder else cost_model.BULK_BIT
-        shot_cost = cost_model.SHOT_OBJECT * (self.reader.kept_bits > _FEW_BITS)
-        return cost_model.BULK_ROW + bit_cost * len(self.read) + shot_cost
+        return row_cost(self.experiment, self.reader)
 
     def decoded(self, faulty: FaultyShots) -> "TriedShots":
         """The shots that these rows give. Those that went past the unrolled retries count only in `left_out`."""
