@@ -9,7 +9,11 @@ from shotgate._backends import choosing
 from shotgate._backends.catalog import BACKENDS
 from shotgate._backends.faults import injected, running
 from shotgate._backends.faults.lifted import LiftedFaults
+from shotgate._checks.base import Context
 from shotgate._checks.catalog import parse_check
+from shotgate._model.evidence import Distribution
+from shotgate._model.faults import FaultSweep, FaultSweeps
+from shotgate._model.outcomes import make_shot
 from shotgate._selene import replaying
 from shotgate._stats.sequential import Verdict
 from shotgate._suite.meaning import check_digest
@@ -62,6 +66,18 @@ def test_harm_in_an_eighth_of_the_shots_is_found_by_repeats():
     )
     assert (harmful.verdict, safe.verdict, safe.exact) == (Verdict.FAIL, Verdict.PASS, False)
     assert any("4,096 repeats of each set" in note for note in safe.notes)
+
+
+@pytest.mark.parametrize(
+    ("share", "repeats", "verdict"),
+    [(1e-6, 4096, Verdict.INCONCLUSIVE), (1e-6, None, Verdict.PASS), (1e-2, 4096, Verdict.PASS)],
+)
+def test_repeats_that_seldom_meet_given_are_no_pass(share, repeats, verdict):
+    accepted, rejected = (make_shot([("flag", flag), ("bad", False)]) for flag in (False, True))
+    fault_free = Distribution(weights={accepted: share, rejected: 1 - share})
+    sweep = FaultSweep(most=1, sets=10, fatal=0, harms=[], shots=10 * (repeats or 1), repeats=repeats)
+    check = parse_check(NOT_BAD | {"given": {"flag": 0}})
+    assert check.judge([fault_free, FaultSweeps(search=lambda _: sweep)], Context()).verdict is verdict
 
 
 def test_a_program_that_reads_the_shot_number_is_swept_on_each_of_its_paths():

@@ -9,6 +9,7 @@ from shotgate._checks.faults import wording as fault_wording
 from shotgate._checks.outcomes.base import OutcomeCheck
 from shotgate._checks.outcomes.vacuity import require_meaning
 from shotgate._errors import NothingCounted, ShotgateError
+from shotgate._model.coverage import Choice
 from shotgate._model.evidence import Distribution, Outcomes
 from shotgate._model.faults import (
     COLLAPSING,
@@ -25,6 +26,7 @@ from shotgate._model.faults import (
 from shotgate._model.finding import Finding, Quantity
 from shotgate._model.outcomes import MISSING, Shot, parse_key, spell
 from shotgate._reading.reader import Reader, fields_of, shapes_of
+from shotgate._stats.bounds import draws_needed
 from shotgate._stats.sequential import Verdict
 
 _WITNESSES_SHOWN = 3
@@ -125,8 +127,7 @@ def judge_faults(
     if finding and finding.verdict is Verdict.FAIL:
         return replace(finding, notes=(*finding.notes, "It fails with no fault, so none was tried."))
     judge = _Judge(check, reader, fault_free)
-    counted = sum(weight for shot, weight in fault_free.weights.items() if reader.counts(shot))
-    share = counted / sum(fault_free.weights.values()) if counted else 1.0
+    share = reader.accepted(fault_free) or 1.0
     search = Search(
         most=most, is_disallowed=judge, alpha=context.alpha, counted=share, stops_at_first=not context.explain
     )
@@ -140,6 +141,10 @@ def judge_faults(
     finding = finding or _only_with_faults(judge, fault_free, context)
     if sweep.repeats and finding.exact:
         finding = replace(finding, interval=None, detect=HARMFUL_SHARE)
+    # With so few repeats, even a set that spoils every accepted shot could be missed.
+    if sweep.repeats and share < HARMFUL_SHARE and sweep.repeats < (needed := draws_needed(share, context.alpha)):
+        note = fault_wording.too_few_accepted(share, sweep.repeats, needed)
+        return replace(finding, verdict=Verdict.INCONCLUSIVE, method="sampled", uncovered=Choice.RESULTS, notes=(note,))
     return replace(
         finding,
         # A gadget may be meant to leave its qubits as they were, and faults would tell it from an empty one.

@@ -51,3 +51,12 @@ def summary(sweep: FaultSweep, alpha: float | None = None) -> str:
     if alpha is None:
         return f"{repeated}, so more may be fatal."
     return f"{repeated}: one that does harm in a tenth of its shots is missed with a chance of at most {alpha:g}."
+
+
+def too_few_accepted(share: float, repeats: int, needed: int) -> str:
+    """The note for a sweep that found nothing, but whose repeats seldom met `given`."""
+    return (
+        f"No fatal set of faults was found, but only {100 * share:.2g}% of shots meet `given`, so each set needs "
+        f"{needed:,} repeats, and it got {repeats:,}. Set `method: exact`, allow a longer `timeout`, or test a gadget "
+        "that accepts more of its shots."
+    )
