@@ -221,7 +221,13 @@ def by_basis(assertions: Sequence[Assertion]) -> list[list[Assertion]]:
 
 def keys_of(assertions: Iterable[Assertion]) -> list[ProgramKey]:
     """The Programs that these assertions are judged on, in either pass."""
-    checks = (assertion.check if assertion.check.ideal else assertion.check.under_noise() for assertion in assertions)
+    checks = []
+    for check in (assertion.check for assertion in assertions):
+        if check.ideal:
+            checks.append(check)
+        # A `noisy` limit may need a Program that the ideal ones don't, as one on T gates does.
+        if check.needs_noisy_pass:
+            checks.append(check.under_noise())
     return list(dict.fromkeys(ProgramKey.of(need) for check in checks for need in check.needs(Context())))
 
 

@@ -57,3 +57,12 @@ def test_a_job_pays_for_the_mean_shot():
     # 5 + 500 * 150 / 5000
     branching = costs({10: 0.5, 20: 0.5})
     assert [verdict(branching, max_hqc=limit, shots=500) for limit in (19.99, 20)] == ["fail", "pass"]
+
+
+@pytest.mark.slow
+def test_a_limit_on_t_gates_may_be_for_the_noisy_pass_alone(project):
+    source = (
+        "from guppylang.std.quantum import t\n@guppy\ndef main() -> qubit:\n    q = qubit(); h(q); t(q); return q\n"
+    )
+    check = {"type": "resources", "max_qubits": 1, "noisy": {"max_t_gates": 0}}
+    assert project.gate(source, check, options=["--limits-only"]).verdicts == ["pass", "fail"]
