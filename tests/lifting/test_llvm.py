@@ -67,6 +67,14 @@ def test_what_no_shot_reaches_is_no_reason_to_refuse():
     assert reported(circuit) == ["4", "5"]
 
 
+def test_an_undefined_operand_counts_as_0_only_in_a_mask():
+    unset, bit = "%unset = load i64, ptr %cell", "%bit = zext i1 %m to i64"
+    assert reported(lift(unset, bit, "%n = or i64 %bit, %unset")) == ["0", "1"]
+    for line in ("%n = add i64 %bit, %unset", "%n = or i64 %unset, %unset"):
+        with pytest.raises(CannotLift, match="never set"):
+            lift(unset, bit, line)
+
+
 def test_bytes_and_words_share_memory():
     circuit = lift(
         *("store i64 -1, ptr %cell", "%p = getelementptr i8, ptr %cell, i64 1", "%b = zext i1 %m to i8"),
