@@ -29,6 +29,8 @@ _SECONDS = 3.0
 _RECORDS_PER_LAUNCH = 4096
 # Starting the emulator costs as much as a hundred replays, so the first launch also tries every record this long.
 _PREFETCHED_BITS = 4
+# A launch must also replay every shot number between two that are wanted. Past this many, a new launch is quicker.
+_WIDEST_GAP = 100
 # Programs that share a launch get this many operations and seconds for a shot. A longer one gains little by sharing.
 _SHARED_OPERATIONS, _SHARED_SECONDS = 2000, 0.5
 # They each get up to this many of the scripts that the first of them was asked for.
@@ -130,8 +132,11 @@ class Replayer:
         if not self.program.binary.traits.reads_shot_number:
             return scripts, 0
         by_shot = {script.shot_number: script for script in reversed(scripts)}
-        first = min(by_shot)
-        last = max(number for number in by_shot if number < first + _RECORDS_PER_LAUNCH)
+        first = last = min(by_shot)
+        for number in sorted(by_shot):
+            if number - last > _WIDEST_GAP or number >= first + _RECORDS_PER_LAUNCH:
+                break
+            last = number
         return [by_shot.get(number, Script(b"", number)) for number in range(first, last + 1)], first
 
     @contextlib.contextmanager
