@@ -1,10 +1,11 @@
 """Arithmetic on values that may depend on results: case by case where there are few, and as logic otherwise."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 
-from shotgate._circuit.logic import TRUE, Bit
+from shotgate._circuit.logic import FALSE, TRUE, Bit
 from shotgate._circuit.reals import FUNCTIONS, bits_behind
 from shotgate._lifting import floats, integers
 from shotgate._lifting.paths import SymbolicPath, leaves_in
@@ -75,6 +76,23 @@ def resized(path: SymbolicPath, value: Lifted, width: int, new_width: int, *, is
         return path.by_cases(value, lambda known: resized(path, known, width, new_width, is_signed=is_signed))
     number = path.as_vector(value)
     return number and integers.in_register(integers.as_signed(number, width) if is_signed else number, new_width)
+
+
+def regrouped(path: SymbolicPath, lanes: Sequence[Lifted], width: int, new_width: int) -> tuple[Lifted, ...]:
+    """The bits of these integers, lowest first, cut into integers of `new_width` bits. One that has an undefined bit is
+    undefined.
+    """
+    bits = list[Bit | None]()
+    for number in map(path.as_vector, lanes):
+        bits += integers.lowest_bits(number, width) if number else [None] * width
+
+    def joined(group: Sequence[Bit | None]) -> Lifted:
+        defined = [bit for bit in group if bit is not None]
+        if len(defined) < new_width:
+            return None
+        return integers.in_register(integers.bit_vector([*defined, FALSE]), new_width)
+
+    return tuple(map(joined, itertools.batched(bits, new_width)))
 
 
 def to_float(path: SymbolicPath, value: Lifted, width: int, *, is_signed: bool) -> Lifted:

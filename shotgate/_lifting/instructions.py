@@ -27,7 +27,7 @@ def compiled(instruction: Instruction, constants: list[Lifted]) -> RunInstructio
         if opcode not in ("load", "store", "bitcast", "extractelement", "insertelement", "shufflevector"):
             return _lane_by_lane(instruction)
     if opcode == "bitcast" and "vector" in (kind.kind, detail.kind):
-        return _refusal("it reads a vector as another type")
+        return _regrouping(target, operands[0], kind, detail)
     match opcode:
         case "load":
             return _load(target, kind, *operands)
@@ -126,6 +126,20 @@ def _lane_by_lane(instruction: Instruction) -> RunInstruction:
             on_lane(lane, path)
         path.lift.work += 2 * len(lanes)
         registers[target] = tuple(lane[0] for lane in lanes)
+
+    return run
+
+
+def _regrouping(target: int, operand: int, kind: LlvmType, new_kind: LlvmType) -> RunInstruction:
+    """A `bitcast` to or from a vector of integers, which LLVM's optimiser uses to pack an array of bools."""
+    lane, new_lane = (side.parts[0] if side.kind == "vector" else side for side in (kind, new_kind))
+    if any(side.kind != "int" or side.width > 64 for side in (lane, new_lane)):
+        return _refusal("it reads a vector as another type")
+
+    def run(registers: list[Lifted], path: SymbolicPath) -> None:
+        lanes = _lanes(registers[operand], kind) if kind.kind == "vector" else (registers[operand],)
+        new_lanes = arithmetic.regrouped(path, lanes, lane.width, new_lane.width)
+        registers[target] = new_lanes if new_kind.kind == "vector" else new_lanes[0]
 
     return run
 

@@ -48,7 +48,8 @@ def reported(circuit):
         (["%n = shl i64 1, 64"], "never set"),
         (["call void @___rzz(i64 %q, i64 %q, double 1.000000e+00)"], "a qubit that it doesn't have"),
         (["store <2 x i1> <i1 true, i1 false>, ptr %cell"], "vector of bits"),
-        (["%n = bitcast <2 x i32> <i32 1, i32 2> to i64"], "vector as another type"),
+        (["%n = bitcast <1 x double> <double 1.000000e+00> to i64"], "vector as another type"),
+        (["%n = bitcast <2 x i32> <i32 1, i32 poison> to i64"], "never set"),
         (["br label %spin", "spin:", "br label %spin", "never:"], "runs for too long"),
     ],
 )
@@ -73,6 +74,18 @@ def test_an_undefined_operand_counts_as_0_only_in_a_mask():
     for line in ("%n = add i64 %bit, %unset", "%n = or i64 %unset, %unset"):
         with pytest.raises(CannotLift, match="never set"):
             lift(unset, bit, line)
+
+
+def test_a_vector_is_read_as_an_integer_with_its_first_lane_lowest():
+    packed = lift(
+        "%v = insertelement <4 x i1> <i1 true, i1 false, i1 false, i1 true>, i1 %m, i64 1",
+        *("%b = bitcast <4 x i1> %v to i4", "%n = zext i4 %b to i64"),
+    )
+    unpacked = lift(
+        *("%w = select i1 %m, i64 -4294967291, i64 8589934593", "%v = bitcast i64 %w to <2 x i32>"),
+        *("%high = extractelement <2 x i32> %v, i64 1", "%n = sext i32 %high to i64"),
+    )
+    assert (reported(packed), reported(unpacked)) == (["9", "11"], ["2", "-1"])
 
 
 def test_bytes_and_words_share_memory():
