@@ -62,9 +62,11 @@ class ConeMeans:
         self, cone: Sequence[Rotation], pulled: PauliString, circuit: FixedCircuit, string: PauliString
     ) -> Contraction:
         """Pushing Clifford gates out can spread a rotation widely, and the gates as they are may then do better."""
-        plan = self._planned(cone, lambda part: Contraction(ket_network(part, pulled)))
-        is_spread = any((rotation.x | rotation.z).bit_count() > 2 for rotation in cone)
-        if plan.cost > _CHEAP and is_spread:
+        weights = [(rotation.x | rotation.z).bit_count() for rotation in cone]
+        # A rotation takes a tensor for each of its qubits, and planning for too many of those takes gigabytes.
+        first_part = max(1, _FIRST_PART // max(1, sum(weights) // (2 * len(cone))))
+        plan = self._planned(cone, lambda part: Contraction(ket_network(part, pulled)), first_part)
+        if plan.cost > _CHEAP and max(weights) > 2:
             return min(plan, self._by_transfers(circuit, [string]), key=lambda contraction: contraction.cost)
         return plan
 
@@ -73,9 +75,10 @@ class ConeMeans:
         self.spent += cost_model.CONE_OPERATION * len(circuit.operations)
         return self._planned(steps, lambda part: Contraction(transfer_network(part, strings), PRODUCTS))
 
-    def _planned[Step](self, steps: Sequence[Step], planning: Callable[[Sequence[Step]], Contraction]) -> Contraction:
-        """The plan for all the steps; or for their last few, if those alone are out of reach."""
-        size = _FIRST_PART
+    def _planned[Step](
+        self, steps: Sequence[Step], planning: Callable[[Sequence[Step]], Contraction], size: int = _FIRST_PART
+    ) -> Contraction:
+        """The plan for all the steps; or for their last `size` or more, if those alone are out of reach."""
         while 2 * size < len(steps):
             if (part := planning(steps[-size:])).is_hopeless(self._allowance):
                 return part
